@@ -1,0 +1,1 @@
+"""The only place that chunks, compiles, threads and shows progress."""

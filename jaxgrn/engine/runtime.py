@@ -1,0 +1,94 @@
+"""Compiling kernels for a device, and keeping all of its cores busy."""
+
+import contextlib
+import functools
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, ParamSpec, TypeVar
+
+import equinox as eqx
+import jax
+
+P = ParamSpec("P")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Per computation, so JAX's global configuration is untouched. One task runs on one
+# core: XLA's own splitting of small loops costs more than it gains. Keeping barriers
+# lets a kernel stop a fusion that would not vectorise.
+_CPU_OPTIONS = {
+    "xla_cpu_prefer_vector_width": "512",
+    "xla_cpu_multi_thread_eigen": False,
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
+}
+
+
+def current_device() -> Any:
+    """The device that JAX would place a new array on."""
+    chosen = jax.config.values["jax_default_device"]
+    if chosen is None or isinstance(chosen, str):
+        return jax.local_devices(backend=chosen)[0]
+    return chosen
+
+
+@contextlib.contextmanager
+def precision(*, double: bool, device: Any = None) -> Iterator[None]:
+    """Compute in float64 or float32, whatever the user's setting.
+
+    A TPU has no float64, so its host stands in. Never enter this inside a transform.
+    """
+    device = device or current_device()
+    if double and device.platform == "tpu":
+        device = jax.local_devices(backend="cpu")[0]
+    with jax.enable_x64(double), jax.default_device(device):
+        yield
+
+
+def kernel(function: Callable[P, Result]) -> Callable[P, Result]:
+    """`eqx.filter_jit`, with the compiler options that suit the current device."""
+    on_cpu = eqx.filter_jit(function, compiler_options=_CPU_OPTIONS)  # type: ignore[call-overload]
+    elsewhere = eqx.filter_jit(function)
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> Result:
+        compiled = on_cpu if current_device().platform == "cpu" else elsewhere
+        return compiled(*args, **kwargs)
+
+    return call
+
+
+def n_cores() -> int:
+    """The CPU cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def run_tasks(
+    work: Callable[[Task], Result], tasks: Iterable[Task], workers: int | None = None
+) -> Iterator[Result]:
+    """Yield `work(task)` for each task, in order and on the host, using every core.
+
+    Tasks run in the caller's precision and on its device. Only a few are in flight,
+    so memory does not grow with their number and an interrupt is prompt.
+    """
+    device, double = current_device(), jax.config.values["jax_enable_x64"]
+    workers = workers or (n_cores() if device.platform == "cpu" else 1)
+
+    def run(task: Task) -> Result:
+        with precision(double=double, device=device):  # These are set per thread.
+            return jax.device_get(work(task))
+
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="jaxgrn")
+    pending: deque[Future[Result]] = deque()
+    try:
+        for task in tasks:
+            pending.append(pool.submit(run, task))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
