@@ -1,0 +1,1 @@
+"""The `Expression` type, its validation, and files in and out. Never imports JAX."""
