@@ -1,0 +1,211 @@
+"""Edge tables: made from a result, written to a file, and read back."""
+
+import os
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from .labels import matcher
+from .layout import FilePath, Layout, Row, is_value, numbers, open_text
+from .naming import a_few, quoted
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+ENDS = ["source", "target"]
+SCORES = ["iw", "sign", "nw", "es", "ers", "p", "q", "selected"]
+
+# A spreadsheet shows a would-be formula as text if an apostrophe leads. Names that
+# already look protected get one too, so that taking one off is always right.
+_FORMULA = r"('*[-=+@])"
+_SIGNS = {"+": 1, "-": -1, "+-": 0, "?": 0}
+_heads_source = matcher(r"source|regulator|tf|from|(gene|node)[ _]?1")
+_heads_target = matcher(r"target([ _]?gene)?|to|(gene|node)[ _]?2")
+
+
+def edge_table(result: "xr.Dataset") -> pd.DataFrame:
+    """Return one row per candidate edge of `result`, best first."""
+    if missing := [name for name in SCORES if name not in result]:
+        raise ValueError(f"The result lacks {quoted(missing)}, which edge tables need.")
+    scores = {name: result[name].transpose(*ENDS).to_numpy() for name in SCORES}
+    sources, targets = np.nonzero(~np.isnan(scores["iw"]))
+    table = pd.DataFrame(
+        {
+            "source": result["source"].to_numpy().astype(str).astype(object)[sources],
+            "target": result["target"].to_numpy().astype(str).astype(object)[targets],
+        }
+        | {name: matrix[sources, targets] for name, matrix in scores.items()}
+    )
+    table["sign"] = table["sign"].fillna(0).astype(int)
+    table["selected"] = table["selected"] == 1
+    return table.sort_values(
+        ["q", "p", "iw", *ENDS],
+        ascending=[True, True, False, True, True],
+        ignore_index=True,
+    )
+
+
+def check_writable(path: FilePath) -> None:
+    """Raise `ValueError` unless `write_edges` could write to `path`."""
+    file = Path(path).expanduser()
+    try:
+        if file.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+            problem = "it is a folder; give a file name"
+        elif not file.parent.is_dir():
+            problem = f"there is no folder {file.parent}; create it first"
+        elif file.exists() and not os.access(file, os.W_OK):
+            problem = "the file is read-only"
+        else:
+            if not _is_stream(file):
+                probe = _draft_beside(file.resolve())
+                probe.touch()
+                probe.unlink()
+            return
+    except OSError as error:
+        problem = f"{error.strerror}; choose another place"
+    raise ValueError(f"Cannot write {path}: {problem}.")
+
+
+def write_edges(table: pd.DataFrame, path: FilePath) -> None:
+    """Write `table` whole or not at all: with tabs, or commas if `path` ends .csv."""
+    check_writable(path)
+    file = Path(path).expanduser()
+    separator = "," if file.name.lower().endswith((".csv", ".csv.gz")) else "\t"
+    table = table.assign(
+        **{
+            end: table[end].astype(str).str.replace(f"^{_FORMULA}", r"'\1", regex=True)
+            for end in ENDS
+        }
+    )
+    if _is_stream(file):
+        table.to_csv(file, sep=separator, index=False)
+        return
+    file = file.resolve()  # Replace the file that a link points to, not the link.
+    draft = _draft_beside(file)
+    try:
+        table.to_csv(draft, sep=separator, index=False, lineterminator="\n")
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _is_stream(file: Path) -> bool:
+    """Whether `file` is a pipe or device, which must be written, never replaced."""
+    return file.exists() and not file.is_file()
+
+
+def _draft_beside(file: Path) -> Path:
+    # The name keeps its ending, from which pandas takes the compression.
+    return file.with_name(f".{uuid.uuid4().hex[:8]}.{file.name}")
+
+
+def read_network(path: FilePath) -> pd.DataFrame:
+    """Read a gold standard or an edge table as `source`, `target` and `weight`.
+
+    The weight is the column `iw`, else the third column, else 1. A third column of
+    + and - gives weight 1 and a `sign`. Repeated edges are merged; self-edges and
+    pairs of weight 0 are kept, as are the other columns of a file with a header.
+    """
+    with open_text(path) as text:
+        layout = Layout.of(text)
+        header, first_line = _find_header(layout.rows)
+        table = layout.parse(text, first_line, range(layout.n_fields))
+        if header:
+            table = table.rename(columns=dict(enumerate(header)))
+        table = _name_ends(table.dropna(axis="columns", how="all"))
+        for name in table.columns.drop(ENDS):
+            table[name] = _typed(table[name].str.strip(), layout.decimal)
+        return _merge_repeats(_weigh(table, layout.decimal))
+
+
+def _find_header(rows: list[Row]) -> tuple[list[str], int]:
+    """Return the column names, if there are any, and the line of the first edge."""
+    rows = [row for row in rows if len(row.filled) > 1]  # One cell is a title.
+    if not rows:
+        raise ValueError("a network needs two columns, the source and the target.")
+
+    def is_weighted(row: Row) -> bool:
+        return any(cell in _SIGNS or is_value(cell) for cell in row.filled[2:])
+
+    start = next((row for row in rows if is_weighted(row)), rows[0])
+    above = [row for row in rows if row.line < start.line]
+    for row in above or rows:
+        if any(map(_heads_source, row.cells)) and any(map(_heads_target, row.cells)):
+            # Made-up networks do have genes called Gene1 and Gene2.
+            is_edge = is_weighted(row) or any(
+                set(row.filled[:2]) & set(other.cells) for other in rows if other != row
+            )
+            if not is_edge:
+                # R writes no name above its row numbers.
+                numbered = len(rows[-1].cells) == len(row.cells) + 1
+                numbered &= rows[-1].cells[0].isdigit()
+                return [""] * numbered + row.cells, row.line + 1
+    if above and len(above[-1].cells) == len(start.cells):
+        return above[-1].cells, start.line
+    return [], rows[0].line
+
+
+def _name_ends(table: pd.DataFrame) -> pd.DataFrame:
+    """Put the gene names first, as `source` and `target`."""
+    table = table.loc[:, table.columns != ""]
+    if table.shape[1] < 2:
+        raise ValueError("the file has no edges.")
+    if table.columns.has_duplicates:
+        raise ValueError(f"the header repeats a name: {quoted(table.columns)}.")
+    source = next(filter(_heads_source, table.columns), None)
+    target = next(filter(_heads_target, table.columns), None)
+    if source is None or target is None:
+        source, target = table.columns[:2]
+    if len(lines := table.index[table[[source, target]].isna().any(axis="columns")]):
+        raise ValueError(f"line {lines[0]} needs both a source and a target.")
+    ends = {
+        end: table[name].str.strip().str.replace(f"^'{_FORMULA}", r"\1", regex=True)
+        for end, name in zip(ENDS, (source, target), strict=True)
+    }
+    others = table.drop(columns=[source, target])
+    others = others.rename(columns=lambda name: str(name).lower())
+    return pd.DataFrame(ends).join(others)
+
+
+def _typed(cells: pd.Series, decimal: str) -> pd.Series:
+    """Return `cells` as booleans or numbers if they all are, or else as they were."""
+    if cells.str.lower().isin(["true", "false"]).all():
+        return cells.str.lower() == "true"
+    try:
+        values = numbers(cells, "", decimal)
+    except ValueError:
+        return cells
+    return (
+        values.astype(int) if cells.name == "sign" and values.notna().all() else values
+    )
+
+
+def _weigh(table: pd.DataFrame, decimal: str) -> pd.DataFrame:
+    others = table.columns.drop(ENDS).tolist()
+    if not others:
+        return table.assign(weight=1.0)
+    name = next((name for name in ("iw", "weight") if name in others), others[0])
+    weight = table[name] if name == "iw" else table.pop(name)
+    if weight.isin(_SIGNS).any():
+        table["sign"] = weight.map(_SIGNS)
+        weight = table["sign"] * 0 + 1
+    elif weight.dtype.kind not in "bif":
+        weight = numbers(weight, "weight", decimal)
+    if len(lines := weight.index[weight.isna()]):
+        raise ValueError(f"line {lines[0]} needs a weight, or + or -, like the others.")
+    table.insert(2, "weight", weight.astype(float))
+    return table
+
+
+def _merge_repeats(table: pd.DataFrame) -> pd.DataFrame:
+    distinct = table.drop_duplicates([*ENDS, "weight"])
+    if len(clashes := distinct[distinct.duplicated(ENDS)]):
+        edges = a_few(clashes["source"] + " -> " + clashes["target"])
+        raise ValueError(f"edges repeat with different weights: {edges}. Keep one.")
+    if "sign" in table and len(distinct) < len(table):
+        agreed = table.groupby(ENDS)["sign"].transform("nunique") == 1
+        distinct = distinct.assign(sign=table["sign"].where(agreed, 0))
+    return distinct.reset_index(drop=True)
