@@ -113,9 +113,9 @@ def read_network(path: FilePath) -> pd.DataFrame:
         layout = Layout.of(text)
         header, first_line = _find_header(layout.rows)
         table = layout.parse(text, first_line, range(layout.n_fields))
-        if header:
-            table = table.rename(columns=dict(enumerate(header)))
-        table = _name_ends(table.dropna(axis="columns", how="all"))
+        names = dict(enumerate(header))
+        table = table.loc[:, table.notna().any() | table.columns.isin(names)]
+        table = _name_ends(table.rename(columns=names))
         for name in table.columns.drop(ENDS):
             table[name] = _typed(table[name].str.strip(), layout.decimal)
         return _merge_repeats(_weigh(table, layout.decimal))
@@ -130,28 +130,31 @@ def _find_header(rows: list[Row]) -> tuple[list[str], int]:
     def is_weighted(row: Row) -> bool:
         return any(cell in _SIGNS or is_value(cell) for cell in row.filled[2:])
 
-    start = next((row for row in rows if is_weighted(row)), rows[0])
+    def names_genes(row: Row) -> bool:
+        """Made-up networks do have genes called Gene1 and Gene2, but they recur."""
+        return any(
+            set(row.filled[:2]) & set(other.cells) for other in rows if other != row
+        )
+
+    start = next(filter(is_weighted, rows), rows[0])
     above = [row for row in rows if row.line < start.line]
     for row in above or rows:
-        if any(map(_heads_source, row.cells)) and any(map(_heads_target, row.cells)):
-            # Made-up networks do have genes called Gene1 and Gene2.
-            is_edge = is_weighted(row) or any(
-                set(row.filled[:2]) & set(other.cells) for other in rows if other != row
-            )
-            if not is_edge:
-                # R writes no name above its row numbers.
-                numbered = len(rows[-1].cells) == len(row.cells) + 1
-                numbered &= rows[-1].cells[0].isdigit()
-                return [""] * numbered + row.cells, row.line + 1
-    if above and len(above[-1].cells) == len(start.cells):
-        return above[-1].cells, start.line
+        known = any(map(_heads_source, row.cells)) and any(
+            map(_heads_target, row.cells)
+        )
+        fits = [row] == above[-1:] and len(row.cells) == len(start.cells)
+        if (known or fits) and not (is_weighted(row) or names_genes(row)):
+            # R writes no name above its row numbers.
+            last = rows[-1].cells
+            numbered = len(last) == len(row.cells) + 1 and last[0].isdigit()
+            return [""] * numbered + row.cells, row.line + 1
     return [], rows[0].line
 
 
 def _name_ends(table: pd.DataFrame) -> pd.DataFrame:
     """Put the gene names first, as `source` and `target`."""
     table = table.loc[:, table.columns != ""]
-    if table.shape[1] < 2:
+    if table.empty or table.shape[1] < 2:
         raise ValueError("the file has no edges.")
     if table.columns.has_duplicates:
         raise ValueError(f"the header repeats a name: {quoted(table.columns)}.")
@@ -159,7 +162,8 @@ def _name_ends(table: pd.DataFrame) -> pd.DataFrame:
     target = next(filter(_heads_target, table.columns), None)
     if source is None or target is None:
         source, target = table.columns[:2]
-    if len(lines := table.index[table[[source, target]].isna().any(axis="columns")]):
+    pairs = table[[source, target]]
+    if len(lines := table.index[(pairs.isna() | pairs.isin(list(_SIGNS))).any(axis=1)]):
         raise ValueError(f"line {lines[0]} needs both a source and a target.")
     ends = {
         end: table[name].str.strip().str.replace(f"^'{_FORMULA}", r"\1", regex=True)
@@ -194,7 +198,7 @@ def _weigh(table: pd.DataFrame, decimal: str) -> pd.DataFrame:
         weight = table["sign"] * 0 + 1
     elif weight.dtype.kind not in "bif":
         weight = numbers(weight, "weight", decimal)
-    if len(lines := weight.index[weight.isna()]):
+    if len(lines := weight.index[~np.isfinite(weight)]):
         raise ValueError(f"line {lines[0]} needs a weight, or + or -, like the others.")
     table.insert(2, "weight", weight.astype(float))
     return table

@@ -29,6 +29,7 @@ heads_samples = matcher(
 heads_labels = matcher(r"id|name|label|index|row|unnamed: \d+")
 
 # The labels themselves.
+is_summary = matcher(r"(grand )?totals?|sum|mean|average")
 _is_gene_id = matcher(r"(g|gene[ _]?|ens[a-z]*[gt]|fbgn|wbgene|at\dg)\d+(\.\d+)?")
 _is_gene_symbol = re.compile(r"[A-Z]{2}[A-Z\d-]*|[A-Z][a-z]+\d\w*|[a-z]{3}[A-Z]")
 _is_sample = matcher(

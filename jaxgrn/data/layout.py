@@ -22,8 +22,7 @@ FilePath = str | os.PathLike[str]
 _N_HEAD_LINES = 40
 
 is_value = matcher(r"[+-]?(([.,]?\d[\d.,]*)(e[+-]?\d+)?|inf)|nan?|#?n/a|null")
-_has_comma = matcher(r"[+-]?\d*,\d+(e[+-]?\d+)?")
-_could_be_thousands = matcher(r"[+-]?[1-9]\d{0,2},\d{3}")
+_groups_thousands = matcher(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
 @contextmanager
@@ -71,12 +70,7 @@ class Layout:
         separator = _separator(list(lines.values())[len(lines) // 2 :])
         split = {number: _split(line, separator) for number, line in lines.items()}
         rows = [Row(number, _trimmed(cells)) for number, cells in split.items()]
-        commas = (cell for row in rows for cell in row.cells if "," in cell)
-        decimal_commas = any(
-            _has_comma(cell) and (separator == ";" or not _could_be_thousands(cell))
-            for cell in commas
-        )
-        decimal = "," if decimal_commas else "."
+        decimal = _decimal_mark(rows[1:] or rows, separator)
         return cls(separator, decimal, rows, max(map(len, split.values())))
 
     @property
@@ -125,6 +119,14 @@ def _separator(lines: list[str]) -> str:
     return " "
 
 
+def _decimal_mark(rows: list[Row], separator: str) -> str:
+    """The mark that the numbers prove; 1,234 and 1.234 alone prove nothing."""
+    cells = [cell for row in rows for cell in row.cells if is_value(cell)]
+    proof = "".join(cell for cell in cells if not _groups_thousands(cell))
+    usual = "," if separator == ";" else "."
+    return "," if "," in proof else "." if "." in proof else usual
+
+
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
         line = line.replace("\t", " ").strip()
@@ -148,8 +150,8 @@ def numbers(cells: pd.Series, name: str, decimal: str) -> pd.Series:
         remedy = "Fill in or drop missing values, and remove notes and text columns."
         if is_value(cell) and {",", "."} & set(cell):
             remedy = (
-                "Use one decimal mark and no thousands separators; "
-                "if commas are the decimal mark, pass decimal=','."
+                "Save without thousands separators; if that is the decimal mark, "
+                f"pass decimal={'.' if decimal == ',' else ','!r}."
             )
         raise ValueError(
             f"line {bad[0]} has {cell!r} under {name!r}, not a number. {remedy}"

@@ -15,6 +15,7 @@ from .labels import (
     heads_labels,
     heads_samples,
     heads_time,
+    is_summary,
 )
 from .layout import FilePath, Layout, Row, is_value, numbers, open_text
 from .naming import lookup, quoted
@@ -47,6 +48,8 @@ def read(
     with open_text(path) as text:
         layout = Layout.of(text)
         table = _parse(text, replace(layout, decimal=decimal or layout.decimal), header)
+        if is_summary(last := table.index[-1]):
+            raise ValueError(f"the last row, {last!r}, sums up the others. Remove it.")
         if genes_in is None and (genes_in := _orientation(table)) == "rows":
             warnings.warn(
                 f"{path}: read with genes in rows ({quoted(table.index)}), as its "
@@ -197,8 +200,10 @@ def _label_columns(names: list[str], body: list[Row]) -> list[int]:
                 f"column {column + 1} holds numbers ({quoted(cells)}) but the header "
                 "has no name for it. Add its name: a gene, Time or Sample."
             )
-    named = [column for column, name in enumerate(names) if heads_samples(name)]
-    return sorted({*labels, *named})
+    for column, name in enumerate(names):
+        if heads_samples(name) or heads_genes(name):
+            labels.append(column)
+    return sorted(set(labels))
 
 
 def _orientation(table: pd.DataFrame) -> Axis:
