@@ -33,6 +33,11 @@ def current_device() -> Any:
     return chosen
 
 
+def has_double() -> bool:
+    """Whether the current device computes in float64."""
+    return current_device().platform != "tpu"
+
+
 @contextlib.contextmanager
 def precision(*, double: bool, device: Any = None) -> Iterator[None]:
     """Compute in float64 or float32, whatever the user's setting.

@@ -1,0 +1,1 @@
+"""Array primitives that keep the batch of nulls on the last axis."""

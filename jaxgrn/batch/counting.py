@@ -1,0 +1,79 @@
+"""Contingency tables of binned genes, and their entropies."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int32, UInt32
+
+from .axes import fold, positions
+
+_WORD = 32
+# Popcounts that vector units do in the time of one scattered increment.
+_SCATTER_COST = 12
+
+
+def contingency(
+    x: Int32[Array, "sample source #batch"],
+    ys: Sequence[Int32[Array, "sample target batch"]],
+    bins: int,
+) -> Int32[Array, "bins joint source target batch"]:
+    """Count the samples in each bin of a source and each joint bin of the `ys`.
+
+    The last of the `ys` varies fastest along the joint axis.
+    """
+    n, n_sources, _ = x.shape
+    _, n_targets, batch = ys[0].shape
+    joint = bins ** len(ys)
+    if bins * joint > _SCATTER_COST * _WORD * 4:
+        cell = functools.reduce(
+            lambda cell, y: cell * bins + y[:, None], ys, x[:, :, None]
+        )
+        lanes = n_sources * n_targets * batch
+        cell = cell.reshape(n, lanes) * lanes + jnp.arange(lanes, dtype=jnp.int32)[None]
+        table = jnp.zeros(bins * joint * lanes, jnp.int32)
+        table = table.at[cell].add(
+            1, mode="promise_in_bounds", wrap_negative_indices=False
+        )
+        return table.reshape(bins, joint, n_sources, n_targets, batch)
+
+    def intersect(a: Array, b: Array) -> Array:
+        return (a[:, :, None] & b[:, None]).reshape(len(a), -1, n_targets, batch)
+
+    left = members(x, bins)[:, :, None, :, None]
+    right = functools.reduce(intersect, [members(y, bins) for y in ys])
+    right = lax.optimization_barrier(right)[:, None, :, None]
+    return fold(jnp.add, lax.population_count(left & right).astype(jnp.int32))
+
+
+def members(
+    codes: Int32[Array, "sample *gene"], bins: int
+) -> UInt32[Array, "word bins *gene"]:
+    """The samples in each bin, as bit masks."""
+    n, *genes = codes.shape
+    words = math.ceil(n / _WORD)
+    width = math.ceil(n / words)
+    padding = [(0, width * words - n)] + [(0, 0)] * len(genes)
+    codes = lax.optimization_barrier(jnp.pad(codes, padding, constant_values=-1))
+    codes = jnp.broadcast_to(
+        codes.reshape(width, words, 1, *genes), (width, words, bins, *genes)
+    )
+    inside = codes == lax.broadcasted_iota(jnp.int32, codes.shape, 2)
+    bit = jnp.uint32(1) << positions(codes).astype(jnp.uint32)
+    return fold(jnp.bitwise_or, jnp.where(inside, bit, 0))
+
+
+def entropy(counts: Float[Array, "cell *rest"], n: int) -> Float[Array, " *rest"]:
+    """The plug-in entropy, in bits, of `n` samples counted along the first axis."""
+    information = counts * jnp.log(jnp.maximum(counts, 1))
+    total = fold(jnp.add, lax.optimization_barrier(information))
+    return (math.log(n) - total / n) / math.log(2)
+
+
+def histogram(
+    codes: Int32[Array, "sample *gene"], bins: int
+) -> Int32[Array, "bins *gene"]:
+    """The number of samples in each bin."""
+    return fold(jnp.add, lax.population_count(members(codes, bins)).astype(jnp.int32))

@@ -1,0 +1,28 @@
+"""Gene-by-gene transformations that a reordering of samples commutes with."""
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int32
+
+from .axes import fold
+from .samples import FLAT
+from .sorting import doubled_ranks
+
+_ROUNDING = 1e-12
+
+
+def unit_length(x: Float[Array, "sample *gene"]) -> Float[Array, "sample *gene"]:
+    """Centre each gene and scale it to length one. A flat gene becomes zero."""
+    # Measuring from the first sample keeps the digits of a faint signal, and dividing
+    # by the span keeps squares from overflowing.
+    change = x - x[:1]
+    span = lax.stop_gradient(fold(jnp.maximum, jnp.abs(change)))[None]
+    moves = span > FLAT / 4 * jnp.abs(x[:1])
+    x = change * jnp.where(moves, 1 / jnp.where(moves, span, 1), 0)
+    x = x - fold(jnp.add, x)[None] / len(x)
+    return x * lax.rsqrt(jnp.where(moves, fold(jnp.add, x * x)[None], 1))
+
+
+def mid_ranks(x: Float[Array, "sample *gene"]) -> Int32[Array, "sample *gene"]:
+    """Doubled mean ranks, in which values equal but for rounding are equal."""
+    return doubled_ranks(x, _ROUNDING * jnp.abs(x))

@@ -1,0 +1,66 @@
+"""Random numbers addressed by label, so that no draw depends on how work is cut up.
+
+JAX's own generator costs more than inferring a small network. An integer hash is a
+few vector instructions, and gives the same bits on every device.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float32, Int32, PRNGKeyArray, UInt32
+
+from .sorting import sort
+
+Stream = UInt32[Array, "..."]
+
+
+def _mix(x: Stream) -> Stream:
+    """A bijection of 32-bit words in which every input bit flips half the output."""
+    x = (x ^ (x >> 16)) * np.uint32(0x21F0AAAD)
+    x = (x ^ (x >> 15)) * np.uint32(0x735A2D97)
+    return x ^ (x >> 15)
+
+
+def branch(stream: ArrayLike, *labels: ArrayLike) -> Stream:
+    """32 random bits for each broadcast combination of a stream and integer labels."""
+    bits = jnp.asarray(stream, jnp.uint32)
+    for label in labels:
+        salt = _mix(jnp.asarray(label).astype(jnp.uint32) + np.uint32(0x9E3779B9))
+        bits = _mix(jnp.add(*jnp.broadcast_arrays(bits, salt)))
+    return bits
+
+
+def sequence(stream: Stream, n: int) -> UInt32[Array, "n ..."]:
+    """The first `n` draws of each stream."""
+    position = jax.lax.broadcasted_iota(jnp.uint32, (n,) + (1,) * stream.ndim, 0)
+    return branch(stream[None], position)
+
+
+def uniform(bits: Stream) -> Float32[Array, "..."]:
+    """Turn random bits into a number in [0, 1)."""
+    return (bits >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
+
+
+def below(bits: Stream, limit: ArrayLike) -> Int32[Array, "..."]:
+    """Turn random bits into a whole number in [0, limit)."""
+    return (uniform(bits) * jnp.asarray(limit, jnp.float32)).astype(jnp.int32)
+
+
+def permutations(stream: Stream, n: int) -> Int32[Array, "n ..."]:
+    """One uniformly random order of `range(n)` for each stream."""
+    low = np.int32(2 ** (n - 1).bit_length() - 1)
+    bits = sequence(stream, n).astype(jnp.int32)
+    position = jax.lax.broadcasted_iota(jnp.int32, bits.shape, 0)
+    return sort((bits & ~low) | position) & low
+
+
+def from_key(key: PRNGKeyArray) -> UInt32[Array, ""]:
+    """The stream that stands for a JAX key."""
+    return branch(0, *jax.random.key_data(key))
+
+
+def to_key(stream: UInt32[Array, ""], label: ArrayLike = 0) -> PRNGKeyArray:
+    """A JAX key for users' own code, distinct for each label."""
+    words = jnp.stack([stream, jnp.asarray(label).astype(jnp.uint32)])
+    return jax.random.wrap_key_data(words, impl="threefry2x32")

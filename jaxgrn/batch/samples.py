@@ -1,0 +1,196 @@
+"""What a method sees: regulators and targets apart, for a batch of datasets."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int32, PyTree, Shaped, UInt32
+
+# A gene is flat if it spans no more than this share of its level.
+FLAT = 1e-9
+
+
+@dataclasses.dataclass(frozen=True)
+class Timeline:
+    """How consecutive samples form time series."""
+
+    lengths: tuple[int, ...]
+    groups: tuple[int, ...]  # Series of one group have the same time points.
+
+    @classmethod
+    def of(cls, times: Sequence[np.ndarray]) -> Self:
+        """The timeline of series sampled at these times."""
+        seen: dict[tuple[str, ...], int] = {}
+        spelt = (tuple(f"{time:.12g}" for time in series) for series in times)
+        groups = tuple(seen.setdefault(series, len(seen)) for series in spelt)
+        return cls(tuple(len(series) for series in times), groups)
+
+    @property
+    def series(self) -> np.ndarray:
+        """For each sample, its series."""
+        return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
+
+    @property
+    def starts(self) -> np.ndarray:
+        """For each series, its first sample."""
+        return np.cumsum((0, *self.lengths[:-1]), dtype=np.int32)
+
+    @property
+    def steps(self) -> np.ndarray:
+        """For each sample, its place in its series."""
+        return np.arange(sum(self.lengths), dtype=np.int32) - self.starts[self.series]
+
+    @property
+    def alike(self) -> list[np.ndarray]:
+        """The series of each group."""
+        groups = np.array(self.groups)
+        return [np.flatnonzero(groups == g).astype(np.int32) for g in np.unique(groups)]
+
+    def transitions(self, lag: int) -> tuple[np.ndarray, np.ndarray, Self]:
+        """Pairs of samples `lag` steps apart within a series, and their timeline."""
+        later = np.flatnonzero(self.steps >= lag)
+        kept = [i for i, length in enumerate(self.lengths) if length > lag]
+        lengths = tuple(self.lengths[i] - lag for i in kept)
+        timeline = type(self)(lengths, tuple(self.groups[i] for i in kept))
+        return later - lag, later, timeline
+
+
+class Shape(NamedTuple):
+    """The size of one inference."""
+
+    samples: int
+    sources: int
+    targets: int
+    timeline: Timeline | None
+
+    def lagged(self, lag: int, method: str) -> "Shape":
+        """The shape of the pairs of samples `lag` steps apart, which `method` needs."""
+        if self.timeline is None:
+            raise ValueError(
+                f"The method {method!r} needs time series, and these data have no "
+                "times. Give them `times`, or choose another method."
+            )
+        _, later, timeline = self.timeline.transitions(lag)
+        if len(later) < 3:
+            raise ValueError(
+                f"The method {method!r} pairs samples {lag} apart in time, and these "
+                f"series have only {len(later)} such pairs. Use longer or more series."
+            )
+        return self._replace(samples=len(later), timeline=timeline)
+
+
+class Samples(eqx.Module):
+    """Aligned rows of regulators and targets.
+
+    A null that reorders rows moves every array of `targets` alike, so anything that
+    must travel with a target, such as its own past, belongs there. A batch axis of
+    length one is shared by the whole batch.
+    """
+
+    sources: PyTree[Shaped[Array, "sample source #batch"]]
+    targets: PyTree[Shaped[Array, "sample target #batch"]]
+    candidates: Bool[Array, "source target #batch"]
+    source_ids: UInt32[Array, " source"]  # Labels for random draws, from gene names.
+    target_ids: UInt32[Array, " target"]
+    times: Float[Array, " sample"] | None = None
+    timeline: Timeline | None = eqx.field(static=True, default=None)
+    # Whether `sources` and `targets` are equal, so that work on them can be shared.
+    mirrored: bool = eqx.field(static=True, default=False)
+
+    @property
+    def shape(self) -> Shape:
+        n_samples = len(jax.tree.leaves(self.targets)[0])
+        return Shape(n_samples, *self.candidates.shape[:2], self.timeline)
+
+    @property
+    def batch(self) -> int:
+        return jax.tree.leaves(self.targets)[0].shape[-1]
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The precision to compute in, which prepared targets must carry."""
+        return next(filter(eqx.is_inexact_array, jax.tree.leaves(self.targets))).dtype
+
+    def replace(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **{"mirrored": False, **changes})
+
+    def encode(self, encoder: Callable[[Array], PyTree]) -> Self:
+        """Apply one gene-by-gene transformation to both sides."""
+        targets = encoder(self.targets)
+        sources = targets if self.mirrored else encoder(self.sources)
+        return self.replace(sources=sources, targets=targets, mirrored=self.mirrored)
+
+    def lagged(self, lag: int) -> Self:
+        """Pair each regulator's value with each target's `lag` steps later."""
+        assert self.timeline is not None  # The method's `check` has seen to it.
+        earlier, later, timeline = self.timeline.transitions(lag)
+        return self.replace(
+            sources=self.sources[earlier],
+            targets=self.targets[later],
+            times=None if self.times is None else self.times[later],
+            timeline=timeline,
+        )
+
+    def swapped(self) -> Self:
+        """Exchange regulators and targets."""
+        return self.replace(
+            sources=self.targets,
+            targets=self.sources,
+            candidates=self.candidates.swapaxes(0, 1),
+            source_ids=self.target_ids,
+            target_ids=self.source_ids,
+            mirrored=self.mirrored,
+        )
+
+    def narrowed(self, targets: Int32[Array, " block"]) -> Self:
+        """Keep only some targets."""
+        return self.replace(
+            targets=jax.tree.map(lambda x: x[:, targets], self.targets),
+            candidates=self.candidates[:, targets],
+            target_ids=self.target_ids[targets],
+        )
+
+
+class Roles(eqx.Module):
+    """Which columns of an expression matrix are regulators, and which targets."""
+
+    ids: UInt32[Array, " gene"]
+    sources: Int32[Array, " source"] | None = None  # None means every gene.
+    targets: Int32[Array, " target"] | None = None
+    times: Float[Array, " sample"] | None = None
+    timeline: Timeline | None = eqx.field(static=True, default=None)
+
+    def samples(
+        self,
+        values: Float[Array, "sample gene batch"],
+        present: Bool[Array, "gene #batch"] | None = None,
+    ) -> Samples:
+        """Split the genes by role. Self-edges and absent genes are no candidates."""
+        if present is None:
+            present = jnp.ones((len(self.ids), 1), bool)
+        else:
+            values = jnp.where(present[None], values, 0)
+        sources = slice(None) if self.sources is None else self.sources
+        targets = slice(None) if self.targets is None else self.targets
+        distinct = self.ids[sources][:, None, None] != self.ids[targets][None, :, None]
+        return Samples(
+            values[:, sources],
+            values[:, targets],
+            distinct & present[sources][:, None] & present[targets][None],
+            self.ids[sources],
+            self.ids[targets],
+            self.times,
+            self.timeline,
+            mirrored=self.sources is None and self.targets is None,
+        )
+
+
+def varies(values: Any) -> Any:
+    """Whether each gene changes by more than rounding along the first axis."""
+    low, high = values.min(0), values.max(0)
+    share = max(FLAT, 2 * float(jnp.finfo(values.dtype).eps))
+    return high / 2 - low / 2 > share * (abs(high) / 4 + abs(low) / 4)

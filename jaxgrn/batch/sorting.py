@@ -1,0 +1,91 @@
+"""Sorting and ranking along the first axis.
+
+XLA's CPU sort is scalar. Batcher's merge exchange compares fixed rows instead, so it
+sorts a whole batch with vector instructions.
+"""
+
+import functools
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float, Int32, Real
+
+from .axes import fold, rows
+
+_MIN_LANES = 16  # Narrower batches do not fill a vector.
+_MAX_COUNTED = 32  # Up to here, comparing all pairs beats sorting.
+_FUSED = 2  # Stages per pass over memory.
+
+
+def sort(x: Real[Array, "n ..."]) -> Real[Array, "n ..."]:
+    """Sort ascending. There must be no NaN."""
+    bits = (len(x) - 1).bit_length()
+    return _sorted(x, [2**bit for bit in reversed(range(bits))])
+
+
+def merge(a: Real[Array, "n ..."], b: Real[Array, "n ..."]) -> Real[Array, "2*n ..."]:
+    """Merge two sorted arrays."""
+    return _sorted(jnp.stack([a, b], 1).reshape(2 * len(a), *a.shape[1:]), [1])
+
+
+def doubled_ranks(
+    x: Real[Array, "n ..."], slack: Float[Array, "n ..."] | int = 0
+) -> Int32[Array, "n ..."]:
+    """Twice the mean rank, less one: 1, 3, 5, ... if nothing is tied.
+
+    A value is tied with all that it is within their `slack` of.
+    """
+    x = lax.stop_gradient(x)
+    low, high = x - slack, x + slack
+    if len(x) <= _MAX_COUNTED:
+        passed = (low[:, None] <= x[None]).astype(jnp.int32)
+        return fold(jnp.add, passed + (high[:, None] < x[None]).astype(jnp.int32))
+
+    def count(bounds: Array, side: str) -> Array:
+        search = functools.partial(jnp.searchsorted, side=side)
+        flat = (a.reshape(len(x), -1) for a in (sort(lax.stop_gradient(bounds)), x))
+        return jax.vmap(search, 1, 1)(*flat).reshape(x.shape).astype(jnp.int32)
+
+    return count(low, "right") + count(high, "left")
+
+
+def _sorted(x: Array, strides: list[int]) -> Array:
+    """Sort rows that are already in order at twice the first stride."""
+    builtin = functools.partial(lax.sort, dimension=0, is_stable=False)
+    if len(x) < 2 or math.prod(x.shape[1:]) < _MIN_LANES:
+        return builtin(x)
+    network = functools.partial(_merge_exchange, strides=strides)
+    flat = x.reshape(len(x), -1)
+    return lax.platform_dependent(flat, cpu=network, default=builtin).reshape(x.shape)
+
+
+def _merge_exchange(x: Array, strides: list[int]) -> Array:
+    """Algorithm 5.2.2M of Knuth's The Art of Computer Programming."""
+    n = len(x)
+    stages = []
+    for stride in strides:
+        stages.append((stride, 0, stride))
+        span = 2 ** ((n - 1).bit_length() - 1)
+        while span > stride:
+            stages.append((stride, stride, span - stride))
+            span //= 2
+    # Two passes to a step let the loop swap its buffers, with no copy.
+    stages += stages[-1:] * (-len(stages) % (2 * _FUSED))
+    row = jnp.arange(n, dtype=jnp.int32)
+
+    def step(x: Array, stages: Array) -> tuple[Array, None]:
+        stride, phase, distance = (stages[:, part, None] for part in range(3))
+        here = row[None]
+        other = jnp.where(here & stride == phase, here + distance, here - distance)
+        partners = jnp.where((other >= 0) & (other < n), other, here)
+        for number, partner in enumerate(lax.optimization_barrier(partners), 1):
+            theirs, first = rows(x, partner), (row < partner)[:, None]
+            x = jnp.where((x < theirs) == first, x, theirs)
+            if number % _FUSED == 0:
+                x = lax.optimization_barrier(x)
+        return x, None
+
+    return lax.scan(step, x, np.array(stages, np.int32).reshape(-1, 2 * _FUSED, 3))[0]

@@ -1,0 +1,145 @@
+"""`infer` and `confidence`: from an expression table to labelled results."""
+
+import itertools
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..methods.base import Method
+from ..methods.settings import require_count
+from ..nulls.base import Null
+from ..nulls.choice import resolve_null
+from . import planning, provenance
+from .driver import Driver
+from .problem import Problem
+
+MAX_NULLS = 10**9
+SELECTED_Q = 0.05
+_DIMS = ("source", "target")
+
+
+def infer(
+    data: Any,
+    method: Method | str = "auto",
+    *,
+    regulators: Any = None,
+    targets: Any = None,
+    seed: int = 0,
+    memory: float | None = None,
+    progress: bool = True,
+) -> xr.DataArray:
+    """Weigh every edge once, with no nulls. See `confidence` for the arguments.
+
+    Returns:
+        Magnitudes as [source, target]; NaN for self-edges and flat genes.
+    """
+    problem = Problem.of(data, method, regulators, targets)
+    planning.check_room(problem.shape, with_nulls=False)
+    weights = Driver(problem, seed, memory, progress).weights()
+    matrix, attrs = problem.matrix(np.abs(weights)), _record(problem, seed)
+    return xr.DataArray(matrix, _coords(problem), _DIMS, "iw", attrs)
+
+
+def confidence(
+    data: Any,
+    method: Method | str = "auto",
+    *,
+    n_nulls: int | None = None,
+    null: str | Null | Callable = "auto",
+    regulators: Any = None,
+    targets: Any = None,
+    seed: int = 0,
+    memory: float | None = None,
+    progress: bool = True,
+) -> xr.Dataset:
+    """Weigh every edge, and compare it with its weights in shuffled copies of the data.
+
+    Args:
+        data: An `Expression`, or samples by genes as an array, DataFrame or AnnData.
+        method: A name, such as `"tigress"`, or a `Method`.
+        n_nulls: By default 1,000, or as few as 100 where the method is costly.
+        null: A scheme's name, a `Null`, or a JAX function `(key, values) -> values`.
+            `"auto"` keeps p honest for time courses and for competing regulators.
+        regulators: The genes that may be sources; all by default.
+        targets: The genes that may be targets; all by default.
+        seed: Fixes the result.
+        memory: Bytes of working memory for each core or device.
+        progress: Whether to show the time remaining, if the job takes a while.
+
+    Returns:
+        Variables over [source, target], NaN for self-edges and flat genes: the weight
+        `iw`, its `sign`, the mean null weight `nw`, the edge score `es`, the edge rank
+        score `ers`, `p`, the false discovery rate `q`, the Monte Carlo error of each
+        score (`es_se` and so on), and `selected` where q is at most 0.05.
+    """
+    problem = Problem.of(data, method, regulators, targets)
+    if n_nulls is None:
+        n_nulls = planning.default_nulls(problem.method, problem.shape)
+    require_count("n_nulls", n_nulls, 1, MAX_NULLS)
+    if isinstance(null, str) and null.lower() == "ensemble" and _is_simulated(data):
+        null = _study_ensemble(data)
+    scheme = resolve_null(null, problem.shape.timeline)
+    scheme = scheme.for_data(problem.data, list(problem.genes[problem.moving]))
+    planning.check_room(problem.shape, with_nulls=True)
+
+    driver = Driver(problem, seed, memory, progress)
+    weights = driver.weights()
+    iw = np.abs(weights)
+    scores = {"iw": iw, "sign": driver.signs(weights)}
+    scores |= driver.scores(iw, scheme, int(n_nulls))
+
+    first = "iw", "sign", "nw", "es", "ers", "p", "q"
+    matrices = {name: problem.matrix(scores[name]) for name in (*first, *scores)}
+    matrices["selected"] = matrices["q"] <= SELECTED_Q
+    attrs = _record(problem, seed) | {
+        "null": scheme.name,
+        "null_settings": provenance.settings(scheme),
+        "n_nulls": int(n_nulls),
+        "min_p": max(1 / (n_nulls + 1), 1 / scheme.arrangements(problem.shape)),
+    }
+    attrs |= _check_nulls(iw, scores["nw"], scheme)
+    variables = {name: (_DIMS, matrix) for name, matrix in matrices.items()}
+    return xr.Dataset(variables, _coords(problem), attrs)
+
+
+def _coords(problem: Problem) -> dict[str, np.ndarray]:
+    genes = problem.genes
+    return {"source": genes[problem.sources], "target": genes[problem.targets]}
+
+
+def _record(problem: Problem, seed: int) -> dict[str, Any]:
+    return {
+        "data": problem.data.describe(),
+        "flat_genes": list(itertools.compress(problem.data.genes, ~problem.moving)),
+        "method": problem.method.name,
+        "method_settings": provenance.settings(problem.method),
+        "seed": int(seed),
+        **provenance.environment(),
+    }
+
+
+def _check_nulls(iw: np.ndarray, nw: np.ndarray, scheme: Null) -> dict[str, float]:
+    """The first paper's check: a pool must not carry the data's weights over."""
+    varies = np.ptp(iw) > 0 and np.ptp(nw) > 0
+    r = float(np.corrcoef(iw, nw)[0, 1]) if varies else np.nan
+    if scheme.name in ("ensemble", "pooled") and r > max(0.3, 3 / np.sqrt(len(iw))):
+        warnings.warn(
+            f"Weights and mean null weights correlate at {r:.2f} across edges, so the "
+            f"{scheme.name!r} nulls keep some of the network. Prefer null='auto'.",
+            stacklevel=3,
+        )
+    return {"iw_nw_correlation": r}
+
+
+def _is_simulated(data: Any) -> bool:
+    labels = {"motif", "gate", "stimulated", "profile", "k_a", "k_b"}
+    return isinstance(data, xr.DataArray) and labels <= set(data.coords)
+
+
+def _study_ensemble(point: xr.DataArray) -> Null:
+    from .ensemble import study_ensemble  # Other data are spared importing diffrax.
+
+    return study_ensemble(point)

@@ -1,0 +1,116 @@
+"""The compiled programs behind `infer` and `confidence`."""
+
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int32, PyTree, UInt32
+
+from ..batch.axes import rows
+from ..batch.samples import Roles, Samples
+from ..methods.base import Blocks, Method
+from ..nulls.base import Null, Reordering, Resampling
+from ..scoring.discovery import Scale
+from ..scoring.tally import Observed, Tally
+from .planning import Plan
+from .runtime import kernel
+
+
+class Streams(NamedTuple):
+    """The method draws the same numbers for the data and for every null."""
+
+    method: UInt32[Array, ""]
+    null: UInt32[Array, ""]
+
+
+class Comparison(eqx.Module):
+    """Everything that a chunk of nulls is made from and compared with."""
+
+    method: Method
+    null: Null
+    data: Samples | tuple[Float[Array, "sample gene"], Roles]  # Prepared, if reordered.
+    streams: Streams
+    edges: Int32[Array, " edge"]
+    observed: Observed
+    plan: Plan = eqx.field(static=True)
+
+    def null_weights(self, numbers: Int32[Array, " null"]) -> Float[Array, "edge null"]:
+        """The weights of the nulls with these numbers."""
+        if isinstance(self.null, Reordering):
+            assert isinstance(self.data, Samples)
+            samples = self.null.reorder(self.data, self.streams.null, numbers)
+        else:
+            assert isinstance(self.null, Resampling) and isinstance(self.data, tuple)
+            values, roles = self.data
+            nulls = self.null.draw(values, roles, self.streams.null, numbers)
+            samples = roles.samples(lax.optimization_barrier(nulls))
+            samples = single(self.method.prepare(samples))
+        weights = self.method.weights(samples, self.streams.method, self.plan.blocks)
+        weights = jnp.abs(rows(weights.reshape(-1, len(numbers)), self.edges))
+        return lax.optimization_barrier(weights)
+
+
+def single(tree: PyTree) -> PyTree:
+    """Cast every floating array to float32."""
+    return jax.tree.map(
+        lambda x: x.astype(jnp.float32) if eqx.is_inexact_array(x) else x, tree
+    )
+
+
+@kernel
+def prepare(
+    method: Method, values: Float[Array, "sample gene"], roles: Roles
+) -> Samples:
+    """The data, as the method weighs them."""
+    return method.prepare(roles.samples(values[..., None]))
+
+
+@kernel
+def signs(method: Method, values: Float[Array, "sample gene"], roles: Roles) -> Array:
+    """A number with the sign of each edge, for a method whose weights have none."""
+    return method.signs(roles.samples(values[..., None]))
+
+
+@kernel
+def weigh(
+    method: Method,
+    samples: Samples,
+    stream: UInt32[Array, ""],
+    blocks: Blocks,
+    span: Int32[Array, " 2"],
+) -> Float[Array, "source target 1"]:
+    """A span of the blocks of one inference."""
+    return method.partial_weights(samples, stream, blocks, (span[0], span[1]))
+
+
+@kernel
+def finish(method: Method, total: Float[Array, "source target 1"]) -> Array:
+    return method.finish(total)
+
+
+observe = kernel(Observed.of)
+
+
+@kernel
+def compare(
+    comparison: Comparison, scale: Scale, span: Int32[Array, " 2"]
+) -> tuple[Tally, Int32[Array, " bin"]]:
+    """Draw, infer and score a span of nulls, keeping nothing but the sums."""
+    batch, (start, stop) = comparison.plan.batch, span
+
+    def chunk(first: Array) -> tuple[Tally, Array]:
+        numbers = lax.optimization_barrier(first + jnp.arange(batch, dtype=jnp.int32))
+        counted = lax.optimization_barrier(numbers < stop)
+        weights = comparison.null_weights(numbers)
+        tally = comparison.observed.tally(weights, counted)
+        return tally, scale.histogram(weights, counted)
+
+    def step(state: tuple) -> tuple:
+        first, sums = state
+        return first + batch, jax.tree.map(jnp.add, sums, chunk(first))
+
+    chunk = jax.jit(chunk, inline=True)  # Traced once, for its shape and for the loop.
+    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(chunk, start))
+    return lax.while_loop(lambda state: state[0] < stop, step, (start, zeros))[1]

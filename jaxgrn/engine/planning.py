@@ -1,0 +1,98 @@
+"""How much to do at once: enough to fill the vector units, within cache and memory.
+
+A plan depends on the method, the data's shape and the kind of device, but not on the
+number of cores, so results are the same to the last bit on any number of them.
+"""
+
+import math
+from typing import NamedTuple
+
+import psutil
+
+from ..batch.samples import Shape
+from ..methods.base import Blocks, Method
+from .runtime import current_device, n_cores
+
+_CACHE_BYTES = 2**20
+_CPU_MEMORY = 2**28  # For each core.
+_VECTOR = 32  # The narrowest batch that sorts at full speed.
+_WIDEST = 1024
+_TASK_SECONDS = 0.25  # Long enough to hide Python, short enough for Ctrl-C.
+_TASKS = 16
+_CHUNK_BYTES_PER_EDGE = 40  # Weights, their sorted copies and bounds, for one null.
+_RESULT_BYTES_PER_EDGE = 200
+
+
+class Plan(NamedTuple):
+    """The static sizes of one compiled kernel."""
+
+    batch: int  # Nulls in a chunk.
+    blocks: Blocks
+
+
+def seconds_per_inference(method: Method, shape: Shape) -> float:
+    """A rough cost on one CPU core, the same on every machine."""
+    load = method.workload(shape)
+    shuffle_and_score = 3 * shape.samples + 10 * shape.sources
+    per_target = load.lane_nanoseconds * load.repeats + shuffle_and_score
+    return 1e-9 * per_target * shape.targets
+
+
+def default_nulls(method: Method, shape: Shape) -> int:
+    """As many hundreds of nulls as a CPU core does in a minute, from 100 to 1,000."""
+    hundreds = 60 / seconds_per_inference(method, shape) // 100
+    return 100 * int(min(max(hundreds, 1), 10))
+
+
+def working_memory(memory: float | None) -> tuple[float, float]:
+    """Bytes for one task: the most that it may use, and what it runs fastest in."""
+    device = current_device()
+    if device.platform == "cpu":
+        limit = memory or _CPU_MEMORY
+        return limit, min(limit, _CACHE_BYTES)
+    limit = memory or (device.memory_stats() or {}).get("bytes_limit", 2**33) / 8
+    return limit, limit
+
+
+def plan(method: Method, shape: Shape, n_nulls: int, memory: float | None) -> Plan:
+    """Choose the chunk of nulls and, within it, the blocks of targets and repeats."""
+    limit, fast = working_memory(memory)
+    load = method.workload(shape)
+    genes, edges = shape.sources + shape.targets, shape.sources * shape.targets
+    held = _CHUNK_BYTES_PER_EDGE * edges + 12 * shape.samples * genes
+    weighed = load.lane_bytes * (1 if method.by_target else shape.targets)
+    batch = max(
+        fast / (held + load.lane_bytes * shape.targets), load.lanes / shape.targets
+    )
+    if current_device().platform == "cpu":
+        cheap = _VECTOR * seconds_per_inference(method, shape) < 4 * _TASK_SECONDS
+        batch = min(max(batch, _VECTOR * cheap), _WIDEST)
+    else:
+        batch = min(batch, 2 * n_nulls)
+    batch = 2 ** int(math.log2(max(1, min(batch, limit / (held + weighed)))))
+    return Plan(batch, method.fit_blocks(shape, batch, fast, limit))
+
+
+def spans(start: int, stop: int, step: int, seconds_per_step: float) -> list[range]:
+    """Cut a range into tasks of whole steps: several, if none gets too long."""
+    steps = math.ceil((stop - start) / step)
+    if current_device().platform == "cpu":
+        shortest, longest = 0.002 / seconds_per_step, _TASK_SECONDS / seconds_per_step
+        steps = int(min(max(steps / _TASKS, shortest), longest))
+    else:
+        steps //= 4
+    size = step * max(steps, 1)
+    return [range(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+
+def check_room(shape: Shape, with_nulls: bool) -> None:
+    """Refuse a network whose edges cannot be indexed or held."""
+    edges = shape.sources * shape.targets
+    per_task = _CHUNK_BYTES_PER_EDGE * min(n_cores(), _TASKS)
+    needed = edges * (_RESULT_BYTES_PER_EDGE + 3 * per_task if with_nulls else 48)
+    if edges >= 2**30 or (needed > 2**28 and needed > psutil.virtual_memory().total):
+        raise MemoryError(
+            f"{shape.sources:,} regulators by {shape.targets:,} targets is {edges:,} "
+            f"edges, which need about {needed / 2**30:,.0f} GiB. Name the `regulators`, "
+            "keep only the more variable genes, or run a few `targets` at a time."
+        )

@@ -1,0 +1,106 @@
+"""One dataset and one method, checked on the host before anything is compiled."""
+
+import dataclasses
+import zlib
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ..batch.samples import Roles, Shape, Timeline, varies
+from ..data.expression import Expression
+from ..data.inputs import as_expression, gene_indices
+from ..data.naming import quoted
+from ..methods.base import Method
+from ..methods.catalogue import method_named
+
+
+@dataclasses.dataclass(frozen=True)
+class Problem:
+    """What is to be inferred. Flat genes are left out of all but the labels."""
+
+    data: Expression
+    method: Method
+    sources: np.ndarray  # Columns of the data, flat or not.
+    targets: np.ndarray
+    moving: np.ndarray  # For each gene, whether it is not flat.
+    roles: Roles  # Among the moving genes.
+    shape: Shape  # After the method's preparation.
+
+    @classmethod
+    def of(cls, data: Any, method: Method | str, regulators: Any, targets: Any) -> Self:
+        data = as_expression(data)
+        sources = gene_indices(data, regulators, "regulators")
+        targets = gene_indices(data, targets, "targets")
+        moving = varies(data.values)
+        timeline = None if data.times is None else Timeline.of(data.times)
+        live = [genes[moving[genes]] for genes in (sources, targets)]
+        shape = Shape(len(data.values), len(live[0]), len(live[1]), timeline)
+        method = method_named(method, shape)
+        shape = method.check(shape)
+        if not (shape.sources and shape.targets) or len(np.union1d(*live)) < 2:
+            flat = np.array(data.genes)[~moving]
+            raise ValueError(
+                f"There is no edge to infer ({data.describe()}): it takes a regulator "
+                "and a different target that both vary."
+                + (f" These genes are flat: {quoted(flat)}." if len(flat) else "")
+            )
+        place = np.cumsum(moving, dtype=np.int32) - 1
+        everything = np.flatnonzero(moving)
+        roles = Roles(
+            gene_ids(data.genes)[moving],
+            *(None if np.array_equal(g, everything) else place[g] for g in live),
+            times=None if data.times is None else np.concatenate(data.times),
+            timeline=timeline,
+        )
+        return cls(data, method, sources, targets, moving, roles, shape)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self.data.values[:, self.moving]
+
+    @cached_property
+    def genes(self) -> np.ndarray:
+        return np.array(self.data.genes, object)
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether each pair of genes has one weight, not two."""
+        roles = self.roles
+        return self.method.symmetric and np.array_equal(roles.sources, roles.targets)  # type: ignore[arg-type]
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """Where each distinct edge is in the flattened weights of the moving genes."""
+        ids, sources, targets = self.roles.ids, self.roles.sources, self.roles.targets
+        compare = np.less if self.symmetric else np.not_equal
+        pairs = compare.outer(
+            *(ids if g is None else ids[g] for g in (sources, targets))
+        )
+        return np.flatnonzero(pairs).astype(np.int32)
+
+    def matrix(self, per_edge: np.ndarray) -> np.ndarray:
+        """Lay values out as [source, target], with NaN where there is no edge."""
+        matrix = np.full((len(self.sources), len(self.targets)), np.nan)
+        matrix.flat[self._cells] = per_edge
+        return np.fmax(matrix, matrix.T) if self.symmetric else matrix
+
+    @cached_property
+    def _cells(self) -> np.ndarray:
+        rows, columns = (
+            np.flatnonzero(self.moving[g]) for g in (self.sources, self.targets)
+        )
+        return (rows[:, None] * len(self.targets) + columns).ravel()[self.edges]
+
+
+def gene_ids(names: Sequence[str]) -> np.ndarray:
+    """A distinct number for each name, so that draws follow genes and not columns."""
+    ids: dict[str, int] = {}
+    taken: set[int] = set()
+    for name in sorted(names):
+        number = zlib.crc32(name.encode(errors="replace"))
+        while number in taken:
+            number = (number + 1) % 2**32
+        taken.add(ids.setdefault(name, number))
+    return np.array([ids[name] for name in names], np.uint32)

@@ -1,0 +1,222 @@
+"""The interface of an inference method."""
+
+import math
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.typing import ArrayLike
+from jaxtyping import Array, Bool, Float, Int32, PRNGKeyArray, UInt32
+
+from ..batch.axes import cross
+from ..batch.encoding import unit_length
+from ..batch.random import from_key, to_key
+from ..batch.samples import Roles, Samples, Shape, Timeline, varies
+
+
+class Workload(NamedTuple):
+    """What a method tells the engine about its cost.
+
+    A lane is one target in one repeat of one dataset. The figures are rough: they
+    choose block sizes and the default number of nulls, and change no result.
+    """
+
+    lane_bytes: float
+    lane_nanoseconds: float  # On one CPU core.
+    repeats: int = 1  # Trees, splits or other rounds that are summed.
+    lanes: int = 128  # Targets times datasets that it takes to run efficiently.
+
+
+class Blocks(NamedTuple):
+    """How many targets and repeats are worked on at once."""
+
+    targets: int
+    repeats: int
+
+
+class Method(eqx.Module):
+    """Scores every edge from a regulator to a target.
+
+    A new method needs only `fit`. A tuned one defines `prepare`, which runs once for
+    all nulls that reorder samples, and `weigh`, which takes a batch of datasets.
+    """
+
+    # Whether the weight of i -> j always equals that of j -> i.
+    symmetric: ClassVar[bool] = False
+    # Whether weights carry the direction of effect in their sign.
+    signed: ClassVar[bool] = False
+    # Whether it draws random numbers. It then needs a key, and runs in float32.
+    stochastic: ClassVar[bool] = False
+    # Whether targets can be weighed a few at a time.
+    by_target: ClassVar[bool] = False
+    # Weights closer than this are tied, however small they are.
+    resolution: ClassVar[float] = 0.0
+    min_samples: ClassVar[int] = 3
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
+    def fit(
+        self,
+        regulators: Float[Array, "sample source"],
+        targets: Float[Array, "sample target"],
+        candidates: Bool[Array, "source target"],
+        key: PRNGKeyArray,
+    ) -> Float[Array, "source target"]:
+        """Weigh the edges of one dataset, whose genes are centred and of length one.
+
+        A target must not be explained by a regulator that `candidates` rules out.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define `fit`.")
+
+    def check(self, shape: Shape) -> Shape:
+        """Refuse data that the method cannot use, and return its prepared shape."""
+        if shape.samples < self.min_samples:
+            raise ValueError(
+                f"{type(self).__name__} needs at least {self.min_samples} samples, and "
+                f"got {shape.samples}. Add samples or choose another method; if your "
+                "genes are in rows, transpose the table."
+            )
+        return shape
+
+    def workload(self, shape: Shape) -> Workload:
+        """The cost of weighing prepared data of this shape."""
+        size = shape.samples * shape.sources
+        return Workload(lane_bytes=8 * size, lane_nanoseconds=size)
+
+    def prepare(self, samples: Samples) -> Samples:
+        """Do the work that reordering each gene's rows would not change."""
+        return samples.encode(unit_length)
+
+    def weigh(
+        self,
+        samples: Samples,
+        stream: UInt32[Array, ""],
+        repeats: Int32[Array, " repeat"],
+    ) -> Float[Array, "source target batch"]:
+        """The share of the weights that comes from these repeats.
+
+        Repeat numbers past the last are padding, and must add nothing.
+        """
+        inputs = samples.sources, samples.targets, samples.candidates
+        batched = [jnp.broadcast_to(x, (*x.shape[:2], samples.batch)) for x in inputs]
+        return jax.vmap(self.fit, (2, 2, 2, None), 2)(*batched, to_key(stream))
+
+    def finish(
+        self, total: Float[Array, "source target batch"]
+    ) -> Float[Array, "source target batch"]:
+        """The last step, which sees the whole network."""
+        return total
+
+    def signs(self, samples: Samples) -> Float[Array, "source target batch"]:
+        """For a method that is not `signed`: a number with each edge's sign."""
+        samples = samples.encode(unit_length)
+        return cross(samples.sources, samples.targets)
+
+    def count_blocks(self, shape: Shape, blocks: Blocks) -> tuple[int, int]:
+        """The number of blocks of targets, and of repeats."""
+        repeats = self.workload(shape).repeats
+        return -(-shape.targets // blocks.targets), -(-repeats // blocks.repeats)
+
+    def partial_weights(
+        self,
+        samples: Samples,
+        stream: UInt32[Array, ""],
+        blocks: Blocks,
+        span: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> Float[Array, "source target batch"]:
+        """The sum over a span of blocks, or over all of them."""
+        _, n_sources, n_targets, _ = shape = samples.shape
+        target_blocks, repeat_blocks = self.count_blocks(shape, blocks)
+
+        def weigh(block: Array) -> Array:
+            first = block // repeat_blocks * blocks.targets
+            targets = first + jnp.arange(blocks.targets, dtype=jnp.int32)
+            repeats = jnp.arange(blocks.repeats, dtype=jnp.int32)
+            repeats += block % repeat_blocks * blocks.repeats
+            part = samples
+            if target_blocks > 1:
+                part = samples.narrowed(jnp.minimum(targets, n_targets - 1))
+            part, repeats = lax.optimization_barrier((part, repeats))
+            return jnp.where(part.candidates, self.weigh(part, stream, repeats), 0)
+
+        if target_blocks == repeat_blocks == 1:
+            return weigh(jnp.int32(0))
+
+        def add(block: Array, total: Array) -> Array:
+            block = jnp.int32(block)
+            return total.at[block // repeat_blocks].add(weigh(block))
+
+        dtype = samples.dtype
+        size = target_blocks, n_sources, blocks.targets, samples.batch
+        first, last = span or (0, target_blocks * repeat_blocks)
+        total = lax.fori_loop(first, last, add, jnp.zeros(size, dtype))
+        return total.swapaxes(0, 1).reshape(n_sources, -1, samples.batch)[:, :n_targets]
+
+    def weights(
+        self, samples: Samples, stream: UInt32[Array, ""], blocks: Blocks | None = None
+    ) -> Float[Array, "source target batch"]:
+        """The weights of a batch of prepared datasets."""
+        blocks = blocks or self.fit_blocks(samples.shape, samples.batch, 2**26, 2**28)
+        return self.finish(self.partial_weights(samples, stream, blocks))
+
+    def fit_blocks(self, shape: Shape, batch: int, aim: float, limit: float) -> Blocks:
+        """Even blocks of about `aim` bytes, or up to `limit` if that is too narrow."""
+        load = self.workload(shape)
+        lanes, most = (size / (load.lane_bytes * batch) for size in (aim, limit))
+        targets = shape.targets
+        if self.by_target:
+            targets = _even(targets, min(max(lanes, load.lanes / batch), most))
+        return Blocks(targets, _even(load.repeats, lanes / targets))
+
+    def __call__(
+        self,
+        values: Float[ArrayLike, "sample gene"],
+        mask: Bool[ArrayLike, " gene"] | None = None,
+        *,
+        key: PRNGKeyArray | None = None,
+        regulators: Sequence[int] | None = None,
+        targets: Sequence[int] | None = None,
+        times: Sequence[np.ndarray] | None = None,
+    ) -> Float[Array, "source target"]:
+        """Infer one network at array level, under your own `jit`, `vmap` or `grad`.
+
+        Args:
+            values: The expression matrix, in the precision to compute in.
+            mask: False for genes to leave out, such as padding.
+            key: Required if the method is `stochastic`.
+            regulators: The columns that may be sources; all by default.
+            targets: The columns that may be targets; all by default.
+            times: The time points of each series; by default one even series.
+
+        Returns:
+            Magnitudes. Self-edges and edges of masked or flat genes are zero.
+        """
+        if key is None and self.stochastic:
+            raise ValueError(f"{type(self).__name__} is random, so it needs a `key`.")
+        values = jnp.asarray(values)
+        if not jnp.issubdtype(values.dtype, jnp.floating):
+            values = values.astype(float)
+        times = [np.arange(len(values))] if times is None else times
+        roles = Roles(
+            jnp.arange(values.shape[1], dtype=jnp.uint32),
+            None if regulators is None else jnp.asarray(regulators, jnp.int32),
+            None if targets is None else jnp.asarray(targets, jnp.int32),
+            jnp.asarray(np.concatenate(times), values.dtype),
+            Timeline.of(times),
+        )
+        present = varies(values) if mask is None else varies(values) & mask
+        samples = roles.samples(values[..., None], present[:, None])
+        self.check(samples.shape)
+        stream = jnp.uint32(0) if key is None else from_key(key)
+        return jnp.abs(self.weights(self.prepare(samples), stream)[..., 0])
+
+
+def _even(total: int, most: float) -> int:
+    """The block size that covers `total` in the fewest blocks, with least padding."""
+    return math.ceil(total / math.ceil(total / max(1, math.floor(most))))

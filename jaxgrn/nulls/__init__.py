@@ -1,0 +1,1 @@
+"""Null schemes: which cells of the data make up one null."""

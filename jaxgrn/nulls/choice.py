@@ -1,0 +1,46 @@
+"""Null schemes by name, and the automatic choice."""
+
+from collections.abc import Callable
+
+from ..batch.samples import Timeline
+from ..data.naming import lookup
+from .base import Null
+from .custom import Custom
+from .permute import Permute
+from .pooled import Pooled
+from .series import FEW_ARRANGEMENTS, Nudge, Series, Shift, count_orders
+
+
+def resolve_null(null: str | Null | Callable, timeline: Timeline | None) -> Null:
+    """Turn a name, a scheme or a function into a scheme."""
+    if isinstance(null, Null):
+        return null
+    if isinstance(null, type) and issubclass(null, Null):
+        return null()
+    if callable(null):
+        return Custom(null)
+    schemes: dict[str, Callable[[], Null]] = {
+        "auto": lambda: _honest(timeline),
+        "permute": Permute,
+        "series": Series,
+        "shift": Shift,
+        "nudge": Nudge,
+        "pooled": Pooled,
+        "ensemble": _no_ensemble,
+    }
+    return lookup(null, schemes, "null")()
+
+
+def _honest(timeline: Timeline | None) -> Null:
+    if timeline is None:
+        return Permute(hold_regulators=True)
+    if count_orders(timeline) > FEW_ARRANGEMENTS:
+        return Series(hold_regulators=True)
+    return Nudge(hold_regulators=True)
+
+
+def _no_ensemble() -> Null:
+    raise ValueError(
+        "The 'ensemble' null needs datasets to draw from. Pass one point of "
+        "`jg.simulate` as the data, or `null=jg.Ensemble(members)`."
+    )

@@ -1,0 +1,1 @@
+"""Comparing weights with null weights, as running sums."""

@@ -1,0 +1,74 @@
+"""q, a false discovery rate from the nulls of all edges pooled.
+
+One edge's nulls cannot give a p small enough to survive thousands of tests. So a first
+share of the nulls, the pilot, puts every edge on one scale, and the rest fill one
+histogram on that scale. The data and those nulls are then treated exactly alike.
+"""
+
+from typing import Self
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float32, Int32
+
+from .tally import Tally
+
+# Bins are the leading bits of a float: 512 to each doubling of z + 4, from 1 to 4096.
+_DROPPED_BITS = 14
+N_BINS = 12 * 2 ** (23 - _DROPPED_BITS)
+_ONE = 0x3F800000
+
+
+def pilot_size(n_nulls: int) -> int:
+    """How many of the nulls set the scale."""
+    return min(n_nulls // 2, max(32, n_nulls // 4), 2048)
+
+
+class Scale(eqx.Module):
+    """Standardises each edge by its own null mean and deviation."""
+
+    mean: Float32[Array, " edge"]
+    gain: Float32[Array, " edge"]
+
+    @classmethod
+    def neutral(cls, n_edges: int) -> Self:
+        return cls(np.zeros(n_edges, np.float32), np.ones(n_edges, np.float32))
+
+    @classmethod
+    def of(cls, pilot: Tally, n_nulls: int) -> Self:
+        """Estimate the scale, borrowing a little from other edges where nulls are few."""
+        mean, deviation = pilot.moments(n_nulls)
+        typical = np.mean(deviation**2) or 1.0
+        variance = (n_nulls * deviation**2 + 4 * typical) / (n_nulls + 4)
+        return cls(mean.astype(np.float32), (variance**-0.5).astype(np.float32))
+
+    def bins(self, weights: Float32[Array, "edge null"]) -> Int32[Array, "edge null"]:
+        """The histogram bin of each standardised weight."""
+        z = (weights - self.mean[:, None]) * self.gain[:, None]
+        bits = (z + 4).clip(1, 4095).view(np.int32)
+        return (bits - _ONE) >> _DROPPED_BITS
+
+    def histogram(
+        self, nulls: Float32[Array, "edge null"], counted: Bool[Array, " null"]
+    ) -> Int32[Array, " bin"]:
+        """Pool a chunk of nulls."""
+        bins = lax.optimization_barrier(
+            jnp.where(counted[None], self.bins(nulls), N_BINS)
+        )
+        counts = jnp.zeros(N_BINS + 1, jnp.int32).at[bins.ravel()]
+        return counts.add(1, mode="promise_in_bounds", wrap_negative_indices=False)[:-1]
+
+    def q_values(
+        self, weights: np.ndarray, histogram: np.ndarray, resolution: float
+    ) -> dict[str, np.ndarray]:
+        """Benjamini-Hochberg on the pooled p, and the standard error of that count."""
+        # Nulls that tie with an edge but for rounding must count against it.
+        weights = (weights * (1 - 2e-6) - resolution).astype(np.float32)
+        bins = np.asarray(self.bins(weights[:, None]))[:, 0]
+        false = 1 + np.cumsum(histogram[::-1])[::-1]
+        called = np.cumsum(np.bincount(bins, minlength=N_BINS)[::-1])[::-1]
+        rate = false / (1 + histogram.sum()) * len(bins) / np.maximum(called, 1)
+        q = np.minimum.accumulate(rate).clip(max=1)[bins]
+        return {"q": q, "q_se": q / np.sqrt(false[bins])}
