@@ -4,7 +4,9 @@ from .data.tables import read as read
 from .engine.edge_scores import edge_scores as edge_scores
 from .engine.inference import confidence as confidence
 from .engine.inference import infer as infer
+from .engine.landscape import noise_draws as noise_draws
 from .engine.landscape import simulate as simulate
+from .engine.landscape import stimulus as stimulus
 from .methods.base import Method as Method
 from .methods.catalogue import paper_methods as paper_methods
 from .methods.correlation import Correlation as Correlation
@@ -22,4 +24,5 @@ from .nulls.series import Shift as Shift
 from .simulation.five_node import trajectory as trajectory
 from .simulation.gates import Gate as Gate
 from .simulation.motifs import Motif as Motif
+from .simulation.noise import add_noise as add_noise
 from .simulation.profiles import Profile as Profile

@@ -5,11 +5,13 @@ import math
 from collections.abc import Sequence
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int32, UInt32
 
 from .axes import fold, positions
 
+_SQRT_HALF_BITS = 0x3F3504F3
 _WORD = 32
 # Popcounts that vector units do in the time of one scattered increment.
 _SCATTER_COST = 12
@@ -65,9 +67,26 @@ def members(
     return fold(jnp.bitwise_or, jnp.where(inside, bit, 0))
 
 
+def log_of_count(x: Float[Array, "..."]) -> Float[Array, "..."]:
+    """The logarithm of positive numbers, and something finite for zero.
+
+    In float32 it is a polynomial, twice as fast as a `log` that handles every case.
+    """
+    if x.dtype != jnp.float32:
+        return jnp.log(jnp.where(x > 0, x, 1))
+    bits = lax.bitcast_convert_type(x, jnp.int32)
+    doublings = (bits - _SQRT_HALF_BITS) >> 23
+    rest = lax.bitcast_convert_type(bits - (doublings << 23), jnp.float32)
+    t = rest - 1
+    nodes = 0.0607 + 0.3536 * np.polynomial.chebyshev.chebpts1(9)  # The range of t.
+    coefficients = np.polyfit(nodes, np.log1p(nodes) / nodes, 8).tolist()
+    series = functools.reduce(lambda total, term: total * t + term, coefficients)
+    return doublings.astype(jnp.float32) * math.log(2) + t * series
+
+
 def entropy(counts: Float[Array, "cell *rest"], n: int) -> Float[Array, " *rest"]:
     """The plug-in entropy, in bits, of `n` samples counted along the first axis."""
-    information = counts * jnp.log(jnp.maximum(counts, 1))
+    information = counts * log_of_count(counts)
     total = fold(jnp.add, lax.optimization_barrier(information))
     return (math.log(n) - total / n) / math.log(2)
 

@@ -22,19 +22,22 @@ def _mix(x: Stream) -> Stream:
     return x ^ (x >> 15)
 
 
+def _salt(label: ArrayLike) -> Stream:
+    return _mix(jnp.asarray(label).astype(jnp.uint32) + np.uint32(0x9E3779B9))
+
+
 def branch(stream: ArrayLike, *labels: ArrayLike) -> Stream:
     """32 random bits for each broadcast combination of a stream and integer labels."""
     bits = jnp.asarray(stream, jnp.uint32)
     for label in labels:
-        salt = _mix(jnp.asarray(label).astype(jnp.uint32) + np.uint32(0x9E3779B9))
-        bits = _mix(jnp.add(*jnp.broadcast_arrays(bits, salt)))
+        bits = _mix(jnp.add(*jnp.broadcast_arrays(bits, _salt(label))))
     return bits
 
 
 def sequence(stream: Stream, n: int) -> UInt32[Array, "n ..."]:
     """The first `n` draws of each stream."""
     position = jax.lax.broadcasted_iota(jnp.uint32, (n,) + (1,) * stream.ndim, 0)
-    return branch(stream[None], position)
+    return _mix(jnp.add(*jax.lax.optimization_barrier((stream[None], _salt(position)))))
 
 
 def uniform(bits: Stream) -> Float32[Array, "..."]:

@@ -6,6 +6,7 @@ sorts a whole batch with vector instructions.
 
 import functools
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +18,8 @@ from .axes import fold, rows
 
 _MIN_LANES = 16  # Narrower batches do not fill a vector.
 _MAX_COUNTED = 32  # Up to here, comparing all pairs beats sorting.
+_MAX_UNROLLED = 40  # Up to here, a loop over stages costs more than they do.
+_CACHE_BYTES, _BLOCK = 2**22, 64  # Larger arrays are sorted this many lanes at a time.
 _FUSED = 2  # Stages per pass over memory.
 
 
@@ -57,7 +60,14 @@ def _sorted(x: Array, strides: list[int]) -> Array:
     builtin = functools.partial(lax.sort, dimension=0, is_stable=False)
     if len(x) < 2 or math.prod(x.shape[1:]) < _MIN_LANES:
         return builtin(x)
-    network = functools.partial(_merge_exchange, strides=strides)
+
+    def network(x: Array) -> Array:
+        exchange = functools.partial(_merge_exchange, strides=strides)
+        if x.nbytes <= _CACHE_BYTES or x.shape[1] % _BLOCK or x.shape[1] == _BLOCK:
+            return exchange(x)
+        blocks = x.reshape(len(x), -1, _BLOCK).swapaxes(0, 1)
+        return lax.map(exchange, blocks).swapaxes(0, 1).reshape(x.shape)
+
     flat = x.reshape(len(x), -1)
     return lax.platform_dependent(flat, cpu=network, default=builtin).reshape(x.shape)
 
@@ -73,19 +83,27 @@ def _merge_exchange(x: Array, strides: list[int]) -> Array:
             stages.append((stride, stride, span - stride))
             span //= 2
     # Two passes to a step let the loop swap its buffers, with no copy.
-    stages += stages[-1:] * (-len(stages) % (2 * _FUSED))
-    row = jnp.arange(n, dtype=jnp.int32)
+    per_step = _FUSED if n <= _MAX_UNROLLED else 2 * _FUSED
+    table = np.array(stages + stages[-1:] * (-len(stages) % per_step), np.int32)
+    row = np.arange(n, dtype=np.int32)
 
-    def step(x: Array, stages: Array) -> tuple[Array, None]:
+    def partners(stages: Any, xp: Any) -> Any:
         stride, phase, distance = (stages[:, part, None] for part in range(3))
         here = row[None]
-        other = jnp.where(here & stride == phase, here + distance, here - distance)
-        partners = jnp.where((other >= 0) & (other < n), other, here)
-        for number, partner in enumerate(lax.optimization_barrier(partners), 1):
+        other = xp.where(here & stride == phase, here + distance, here - distance)
+        return xp.where((other >= 0) & (other < n), other, here)
+
+    def exchange(x: Array, partners: Any) -> Array:
+        for number, partner in enumerate(partners, 1):
             theirs, first = rows(x, partner), (row < partner)[:, None]
             x = jnp.where((x < theirs) == first, x, theirs)
             if number % _FUSED == 0:
                 x = lax.optimization_barrier(x)
-        return x, None
+        return x
 
-    return lax.scan(step, x, np.array(stages, np.int32).reshape(-1, 2 * _FUSED, 3))[0]
+    def step(x: Array, stages: Array) -> tuple[Array, None]:
+        return exchange(x, lax.optimization_barrier(partners(stages, jnp))), None
+
+    if n <= _MAX_UNROLLED:
+        return exchange(x, partners(table, np))
+    return lax.scan(step, x, table.reshape(-1, per_step, 3))[0]

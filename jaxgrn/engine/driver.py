@@ -1,8 +1,10 @@
 """Running one problem: its inference, then its nulls, as tasks on every core."""
 
+import functools
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterator
+from numbers import Real
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -16,6 +18,8 @@ from .problem import Problem
 from .progress import Progress
 from .runtime import has_double, precision, run_tasks
 
+T = TypeVar("T")
+
 
 class Driver:
     """Runs a problem with one seed, within a memory budget."""
@@ -24,7 +28,7 @@ class Driver:
         self, problem: Problem, seed: int, memory: float | None, progress: bool
     ) -> None:
         require_count("seed", seed, 0)
-        if memory is not None and not memory > 0:
+        if memory is not None and not (isinstance(memory, Real) and memory > 0):
             raise ValueError(f"`memory` must be a number of bytes, got {memory!r}.")
         self.problem, self.memory, self.progress = problem, memory, progress
         words = np.random.SeedSequence(seed).generate_state(2)
@@ -40,7 +44,7 @@ class Driver:
         limit, fast = planning.working_memory(self.memory)
         blocks = method.fit_blocks(shape, 1, fast, limit)
         n_blocks = math.prod(method.count_blocks(shape, blocks))
-        tasks = planning.spans(0, n_blocks, 1, self.seconds / n_blocks)
+        tasks = self._spans(0, n_blocks, 1, self.seconds / n_blocks)
         double = has_double() and not method.stochastic
         with (
             precision(double=double),
@@ -52,7 +56,7 @@ class Driver:
                 stream = self.streams.method
                 return kernels.weigh(method, samples, stream, blocks, _bounds(span))
 
-            total = _add_up(run_tasks(work, tasks), tasks, bar)
+            total = _collect(work, tasks, np.add, bar)
             weights = np.asarray(kernels.finish(method, total), float)
         return self._per_edge(weights, "the data")
 
@@ -65,50 +69,56 @@ class Driver:
             weights = np.asarray(signs).ravel()[problem.edges]
         return np.sign(weights) * (np.abs(weights) > 1e-12)
 
-    def scores(
+    def comparison(
         self, weights: np.ndarray, null: Null, n_nulls: int
-    ) -> dict[str, np.ndarray]:
-        """Compare these magnitudes with those of `n_nulls` nulls."""
+    ) -> kernels.Comparison:
+        """What the kernel needs to compare these magnitudes with nulls."""
         problem, method = self.problem, self.problem.method
         plan = planning.plan(method, problem.shape, n_nulls, self.memory)
         with precision(double=False):
             observed = kernels.observe(weights.astype(np.float32), method.resolution)
-        reorders = isinstance(null, Reordering)
-        data = (
-            kernels.single(self.prepared)
-            if reorders
-            else (problem.values, problem.roles)
-        )
-        comparison = kernels.Comparison(
+        data: Any = problem.values, problem.roles
+        if isinstance(null, Reordering):
+            data = kernels.single(self.prepared)
+        return kernels.Comparison(
             method, null, data, self.streams, problem.edges, observed, plan
         )
+
+    def scores(
+        self, weights: np.ndarray, null: Null, n_nulls: int
+    ) -> dict[str, np.ndarray]:
+        """Compare these magnitudes with those of `n_nulls` nulls."""
+        comparison = self.comparison(weights, null, n_nulls)
+        method, plan = comparison.method, comparison.plan
         with (
             # Resampled nulls are centred or ranked in float64, as the data were.
-            precision(double=has_double() and not reorders),
+            precision(double=has_double() and not isinstance(null, Reordering)),
             Progress("Nulls", n_nulls, self.progress) as bar,
         ):
             comparison = _on_device(comparison)
 
-            def run(start: int, stop: int, scale: Scale) -> Any:
+            def run(start: int, stop: int, scale: Scale) -> kernels.Sums:
+                scale = _on_device(scale)
+
                 def work(span: range) -> Any:
                     return kernels.compare(comparison, scale, _bounds(span))
 
-                tasks = planning.spans(
-                    start, stop, plan.batch, plan.batch * self.seconds
-                )
-                return _add_up(run_tasks(work, tasks), tasks, bar)
+                tasks = self._spans(start, stop, plan.batch, plan.batch * self.seconds)
+                return _collect(work, tasks, kernels.Sums.plus, bar)
 
             scale, n_pilot = Scale.neutral(len(weights)), pilot_size(n_nulls)
-            tallies = []
             if n_pilot:
-                tallies.append(run(0, n_pilot, scale)[0])
-                scale = Scale.of(tallies[0], n_pilot)
+                pilot = run(0, n_pilot, scale).tally
+                scale = Scale.of(pilot, n_pilot)
             tally, histogram = run(n_pilot, n_nulls, scale)
-        tally = jax.tree.map(lambda *parts: sum(parts), tally, *tallies)
+        tally = tally.plus(pilot) if n_pilot else tally
         self._check_finite(tally.squares, "a null")
         return tally.scores(n_nulls) | scale.q_values(
             weights, histogram, method.resolution
         )
+
+    def _spans(self, start: int, stop: int, step: int, seconds: float) -> list[range]:
+        return planning.spans(start, stop, step, seconds, len(self.problem.edges))
 
     def _per_edge(self, matrix: np.ndarray, source: str) -> np.ndarray:
         weights = matrix.ravel()[self.problem.edges]
@@ -139,13 +149,17 @@ def _on_device(tree: Any) -> Any:
     )
 
 
-def _add_up(results: Iterable[Any], tasks: list[range], bar: Progress) -> Any:
-    """Sum results in 64 bits and in the tasks' order, whichever finishes first."""
-    total = None
-    for result, task in zip(results, tasks, strict=True):
-        if total is None:
-            total = jax.tree.map(lambda x: x.astype(x.dtype.kind + "8"), result)
-        else:
-            total = jax.tree.map(np.ndarray.__iadd__, total, result)
-        bar.advance(len(task))
-    return total
+def _collect(
+    work: Callable[[range], T],
+    tasks: list[range],
+    plus: Callable[[T, T], T],
+    bar: Progress,
+) -> T:
+    """Run tasks and add up their results: in 64 bits, and in a fixed order."""
+
+    def widened() -> Iterator[T]:
+        for result, task in zip(run_tasks(work, tasks), tasks, strict=True):
+            bar.advance(len(task))
+            yield jax.tree.map(lambda x: x.astype(x.dtype.kind + "8"), result)
+
+    return functools.reduce(plus, widened())

@@ -1,5 +1,6 @@
 """ES and ERS for weights that another tool has inferred."""
 
+import functools
 from typing import Any
 
 import jax
@@ -61,7 +62,7 @@ def _tally(
         x = jnp.nan_to_num(x.astype(weights.dtype)).clip(-top, top)
         return jnp.where(candidates[None], x, -2 * top).reshape(len(x), -1).T
 
-    observed = Observed.of(flattened(weights[None])[:, 0])
+    observed = Observed.of(flattened(weights[None])[:, 0], exact=True)
     return observed.tally(flattened(nulls), jnp.ones(len(nulls), bool))
 
 
@@ -77,7 +78,5 @@ def _tally_in_chunks(
         parts = run_tasks(
             lambda chunk: _tally_chunk(weights, chunk, candidates), chunks
         )
-        total = next(parts)
-        for part in parts:
-            total = jax.tree.map(np.add, total, part)
+        total = functools.reduce(Tally.plus, parts)
     return total._replace(total=np.zeros(weights.size), squares=np.zeros(weights.size))

@@ -92,7 +92,9 @@ def confidence(
     scores |= driver.scores(iw, scheme, int(n_nulls))
 
     first = "iw", "sign", "nw", "es", "ers", "p", "q"
-    matrices = {name: problem.matrix(scores[name]) for name in (*first, *scores)}
+    matrices = {
+        name: problem.matrix(scores[name]) for name in dict.fromkeys([*first, *scores])
+    }
     matrices["selected"] = matrices["q"] <= SELECTED_Q
     attrs = _record(problem, seed) | {
         "null": scheme.name,

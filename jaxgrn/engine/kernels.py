@@ -48,8 +48,18 @@ class Comparison(eqx.Module):
             samples = roles.samples(lax.optimization_barrier(nulls))
             samples = single(self.method.prepare(samples))
         weights = self.method.weights(samples, self.streams.method, self.plan.blocks)
-        weights = jnp.abs(rows(weights.reshape(-1, len(numbers)), self.edges))
-        return lax.optimization_barrier(weights)
+        weights = lax.optimization_barrier(weights).reshape(-1, len(numbers))
+        return lax.optimization_barrier(jnp.abs(rows(weights, self.edges)))
+
+
+class Sums(NamedTuple):
+    """All that leaves the device of a span of nulls."""
+
+    tally: Tally
+    histogram: Int32[Array, " bin"]
+
+    def plus(self, other: "Sums") -> "Sums":
+        return Sums(self.tally.plus(other.tally), self.histogram + other.histogram)
 
 
 def single(tree: PyTree) -> PyTree:
@@ -94,22 +104,20 @@ observe = kernel(Observed.of)
 
 
 @kernel
-def compare(
-    comparison: Comparison, scale: Scale, span: Int32[Array, " 2"]
-) -> tuple[Tally, Int32[Array, " bin"]]:
+def compare(comparison: Comparison, scale: Scale, span: Int32[Array, " 2"]) -> Sums:
     """Draw, infer and score a span of nulls, keeping nothing but the sums."""
     batch, (start, stop) = comparison.plan.batch, span
 
-    def chunk(first: Array) -> tuple[Tally, Array]:
+    def chunk(first: Array) -> Sums:
         numbers = lax.optimization_barrier(first + jnp.arange(batch, dtype=jnp.int32))
         counted = lax.optimization_barrier(numbers < stop)
         weights = comparison.null_weights(numbers)
         tally = comparison.observed.tally(weights, counted)
-        return tally, scale.histogram(weights, counted)
+        return Sums(tally, scale.histogram(weights, counted))
 
     def step(state: tuple) -> tuple:
         first, sums = state
-        return first + batch, jax.tree.map(jnp.add, sums, chunk(first))
+        return first + batch, sums.plus(chunk(first))
 
     chunk = jax.jit(chunk, inline=True)  # Traced once, for its shape and for the loop.
     zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(chunk, start))

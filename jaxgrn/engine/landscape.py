@@ -25,6 +25,7 @@ from ..simulation.motifs import GENES, Motif
 from ..simulation.noise import add_noise, landscape_key, unit_normal
 from ..simulation.parameters import as_numbers
 from ..simulation.profiles import Profile
+from .provenance import versions
 from .runtime import current_device, kernel, precision, run_tasks
 
 STUDY_K = tuple(np.logspace(-2, 2, 17).tolist())
@@ -84,7 +85,7 @@ def simulate(
             values, float(level), grid.evaluate(functools.partial(_draws, seed))
         )
     result = grid.label(values, "expression", solved=solved)
-    result.attrs.update(noise=float(level), seed=seed)
+    result.attrs.update(noise=float(level), seed=seed, **versions())
     if not solved.all():
         first = np.argwhere(~solved)[0]
         point = {

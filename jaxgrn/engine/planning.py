@@ -4,6 +4,7 @@ A plan depends on the method, the data's shape and the kind of device, but not o
 number of cores, so results are the same to the last bit on any number of them.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -15,10 +16,12 @@ from .runtime import current_device, n_cores
 
 _CACHE_BYTES = 2**20
 _CPU_MEMORY = 2**28  # For each core.
-_VECTOR = 32  # The narrowest batch that sorts at full speed.
+_VECTOR = 64  # The compiler unrolls shorter loops, and then fails to vectorise them.
 _WIDEST = 1024
-_TASK_SECONDS = 0.25  # Long enough to hide Python, short enough for Ctrl-C.
-_TASKS = 16
+_SHORT_TASK_SECONDS = 0.04  # Long enough to hide Python and fresh memory pages.
+_TASK_SECONDS = 0.4  # Short enough for Ctrl-C.
+_HANDOVER_SECONDS_PER_EDGE = 1e-6  # Long enough to hide adding up the results.
+_TASKS = 64
 _CHUNK_BYTES_PER_EDGE = 40  # Weights, their sorted copies and bounds, for one null.
 _RESULT_BYTES_PER_EDGE = 200
 
@@ -73,16 +76,20 @@ def plan(method: Method, shape: Shape, n_nulls: int, memory: float | None) -> Pl
     return Plan(batch, method.fit_blocks(shape, batch, fast, limit))
 
 
-def spans(start: int, stop: int, step: int, seconds_per_step: float) -> list[range]:
-    """Cut a range into tasks of whole steps: several, if none gets too long."""
+def spans(
+    start: int, stop: int, step: int, seconds_per_step: float, n_edges: int
+) -> list[range]:
+    """Cut a range into even tasks of whole steps, enough for the cores to share."""
     steps = math.ceil((stop - start) / step)
+    seconds, n_tasks = steps * seconds_per_step, 4
     if current_device().platform == "cpu":
-        shortest, longest = 0.002 / seconds_per_step, _TASK_SECONDS / seconds_per_step
-        steps = int(min(max(steps / _TASKS, shortest), longest))
-    else:
-        steps //= 4
-    size = step * max(steps, 1)
-    return [range(first, min(first + size, stop)) for first in range(start, stop, size)]
+        handover = _HANDOVER_SECONDS_PER_EDGE * n_edges
+        shared = min(seconds / max(_SHORT_TASK_SECONDS, handover), _TASKS)
+        prompt = seconds / max(_TASK_SECONDS, handover)
+        n_tasks = 2 ** math.ceil(math.log2(max(2, shared, prompt)))
+    n_tasks = min(n_tasks, steps)
+    cuts = [start + step * (steps * task // n_tasks) for task in range(n_tasks)]
+    return [range(*ends) for ends in itertools.pairwise([*cuts, stop])]
 
 
 def check_room(shape: Shape, with_nulls: bool) -> None:

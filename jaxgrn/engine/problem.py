@@ -82,16 +82,17 @@ class Problem:
 
     def matrix(self, per_edge: np.ndarray) -> np.ndarray:
         """Lay values out as [source, target], with NaN where there is no edge."""
-        matrix = np.full((len(self.sources), len(self.targets)), np.nan)
-        matrix.flat[self._cells] = per_edge
-        return np.fmax(matrix, matrix.T) if self.symmetric else matrix
+        return np.append(per_edge, np.nan)[self._edge_in_cell]
 
     @cached_property
-    def _cells(self) -> np.ndarray:
+    def _edge_in_cell(self) -> np.ndarray:
         rows, columns = (
             np.flatnonzero(self.moving[g]) for g in (self.sources, self.targets)
         )
-        return (rows[:, None] * len(self.targets) + columns).ravel()[self.edges]
+        cells = (rows[:, None] * len(self.targets) + columns).ravel()[self.edges]
+        numbers = np.full((len(self.sources), len(self.targets)), -1)
+        numbers.ravel()[cells] = np.arange(len(cells))
+        return np.maximum(numbers, numbers.T) if self.symmetric else numbers
 
 
 def gene_ids(names: Sequence[str]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Progress and time remaining, for jobs long enough to need them."""
 
 import datetime
-import time
+from time import monotonic
 from typing import Any, Self
 
 _QUIET_SECONDS = 1.0
@@ -14,7 +14,7 @@ class Progress:
     def __init__(self, what: str, total: int, shown: bool = True) -> None:
         self._what, self._total, self._shown = what, total, shown
         self._done = self._skipped = 0
-        self._started = self._logged = time.monotonic()
+        self._started = self._logged = monotonic()
         self._bar: Any = None
 
     def __enter__(self) -> Self:
@@ -25,7 +25,7 @@ class Progress:
             self._bar.stop()
 
     def advance(self, amount: int) -> None:
-        now = time.monotonic()
+        now = monotonic()
         if not self._done:  # The first task includes compilation, so it sets no pace.
             self._first, self._skipped = now, amount
         self._done += amount

@@ -55,7 +55,9 @@ class Mider(Method):
     def workload(self, shape: Shape) -> Workload:
         cells = self._resolutions(shape.samples)[0] ** 3
         lane_bytes = (8 * cells + 4 * shape.samples) * shape.sources
-        return Workload(lane_bytes, cells * shape.sources, lanes=64 * (cells < 2000))
+        return Workload(
+            lane_bytes, cells * shape.sources, lanes=1024 if cells < 100 else 64
+        )
 
     def prepare(self, samples: Samples) -> Samples:
         def descending_ranks(x: Array) -> Array:

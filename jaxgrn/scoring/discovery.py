@@ -23,11 +23,11 @@ _ONE = 0x3F800000
 
 def pilot_size(n_nulls: int) -> int:
     """How many of the nulls set the scale."""
-    return min(n_nulls // 2, max(32, n_nulls // 4), 2048)
+    return min(n_nulls // 2, 2048)
 
 
 class Scale(eqx.Module):
-    """Standardises each edge by its own null mean and deviation."""
+    """Standardises each edge by the mean and spread of its own nulls."""
 
     mean: Float32[Array, " edge"]
     gain: Float32[Array, " edge"]
@@ -38,11 +38,16 @@ class Scale(eqx.Module):
 
     @classmethod
     def of(cls, pilot: Tally, n_nulls: int) -> Self:
-        """Estimate the scale, borrowing a little from other edges where nulls are few."""
+        """Estimate the scale from the pilot.
+
+        The spread counts the reach of the upper tail beside the deviation, or edges
+        with long tails would crowd the pool. A share of the typical spread steadies
+        edges whose nulls barely vary.
+        """
         mean, deviation = pilot.moments(n_nulls)
-        typical = np.mean(deviation**2) or 1.0
-        variance = (n_nulls * deviation**2 + 4 * typical) / (n_nulls + 4)
-        return cls(mean.astype(np.float32), (variance**-0.5).astype(np.float32))
+        spread = deviation + (pilot.largest - mean).clip(0) / 3
+        spread = np.hypot(spread, 0.2 * spread.mean() or 1.0)
+        return cls(mean.astype(np.float32), (1 / spread).astype(np.float32))
 
     def bins(self, weights: Float32[Array, "edge null"]) -> Int32[Array, "edge null"]:
         """The histogram bin of each standardised weight."""

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32
 
-from ..batch.axes import rows
-from ..batch.sorting import doubled_ranks, merge, sort
+from ..batch.axes import fold
+from .ranking import MAX_SORTED_EDGES, BinnedRanks, SortedRanks, slack
 
 
 class Tally(NamedTuple):
-    """Sums over nulls for each edge. Tallies of different nulls add up."""
+    """What is kept of the nulls, for each edge."""
 
     wins: Int32[Array, " edge"]  # Nulls whose weight the data's exceeds.
     losses: Int32[Array, " edge"]
@@ -20,6 +20,13 @@ class Tally(NamedTuple):
     rank_losses: Int32[Array, " edge"]
     total: Float[Array, " edge"]
     squares: Float[Array, " edge"]
+    largest: Float[Array, " edge"]
+
+    def plus(self, other: Self) -> Self:
+        """The tally of both sets of nulls."""
+        larger = self.largest.clip(other.largest)
+        sums = (a + b for a, b in zip(self[:-1], other[:-1], strict=True))
+        return self._make((*sums, larger))
 
     def moments(self, n_nulls: int) -> tuple[Any, Any]:
         """The mean and standard deviation of the null weights."""
@@ -44,38 +51,27 @@ class Observed(eqx.Module):
     """The weights inferred from the real data, ready to be compared with nulls."""
 
     weights: Float[Array, " edge"]
-    ranks: Int32[Array, " edge"]
+    ranks: SortedRanks | BinnedRanks
     resolution: float = eqx.field(static=True)
 
     @classmethod
-    def of(cls, weights: Float[Array, " edge"], resolution: float = 0.0) -> Self:
+    def of(
+        cls, weights: Float[Array, " edge"], resolution: float = 0, exact: bool = False
+    ) -> Self:
         """Weights within `resolution`, or a few rounding errors, count as equal."""
-        ranks = doubled_ranks(weights, _slack(weights, resolution))
-        return cls(weights, ranks, resolution)
+        if exact or len(weights) <= MAX_SORTED_EDGES:
+            return cls(weights, SortedRanks.of(weights, resolution), resolution)
+        return cls(weights, BinnedRanks.of(weights), resolution)
 
     def tally(
         self, nulls: Float[Array, "edge null"], counted: Bool[Array, " null"]
     ) -> Tally:
         """Compare with a chunk of nulls, of which the uncounted are padding."""
         weights = self.weights[:, None]
-        slack = _slack(weights, self.resolution)
-        # A weight's doubled rank is the number of these bounds that it has passed, so
-        # two of them tell whether it ranks above or below its rank in the real network.
-        ordered = sort(nulls)
-        margin = _slack(ordered, self.resolution)
-        bounds = merge(ordered - margin, ordered + margin)
-        outcomes = (
-            nulls < weights - slack,
-            nulls > weights + slack,
-            nulls < rows(bounds, self.ranks - 1),
-            nulls > rows(bounds, self.ranks),
-        )
+        margin = slack(weights, self.resolution)
+        outcomes = nulls < weights - margin, nulls > weights + margin
+        outcomes += self.ranks.compare(nulls)
         counts = ((won & counted[None]).sum(1, dtype=jnp.int32) for won in outcomes)
-        nulls = lax.optimization_barrier(jnp.where(counted[None], nulls, 0))
-        return Tally(*counts, nulls.sum(1), (nulls * nulls).sum(1))
-
-
-def _slack(weights: Array, resolution: float) -> Array:
-    precision = jnp.finfo(weights.dtype)
-    relative = 1e-12 if precision.bits == 64 else 16 * float(precision.eps)
-    return relative * jnp.abs(weights) + max(resolution, 4 * float(precision.tiny))
+        nulls = lax.optimization_barrier(jnp.where(counted[None], nulls, 0).T)
+        total, squares = fold(jnp.add, nulls), fold(jnp.add, nulls * nulls)
+        return Tally(*counts, total, squares, fold(jnp.maximum, nulls))

@@ -1,0 +1,83 @@
+"""Whether each edge ranks lower or higher in a null network than in the real one."""
+
+from typing import Self
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int32
+
+from ..batch.axes import rows
+from ..batch.sorting import doubled_ranks, merge, sort
+
+Verdicts = tuple[Bool[Array, "edge null"], Bool[Array, "edge null"]]
+
+MAX_SORTED_EDGES = 2**14
+_FRACTION_BITS, _DOUBLINGS = 11, 32
+_N_BINS = 2**_FRACTION_BITS * _DOUBLINGS
+
+
+def slack(weights: Array, resolution: float) -> Array:
+    """How far another weight may be from each of these and still tie with it."""
+    precision = jnp.finfo(weights.dtype)
+    relative = 1e-12 if precision.bits == 64 else 16 * float(precision.eps)
+    return relative * jnp.abs(weights) + max(resolution, 4 * float(precision.tiny))
+
+
+class SortedRanks(eqx.Module):
+    """Exact mean ranks."""
+
+    ranks: Int32[Array, " edge"]
+    resolution: float = eqx.field(static=True)
+
+    @classmethod
+    def of(cls, weights: Float[Array, " edge"], resolution: float) -> Self:
+        return cls(doubled_ranks(weights, slack(weights, resolution)), resolution)
+
+    def compare(self, nulls: Float[Array, "edge null"]) -> Verdicts:
+        # A weight's doubled rank is the number of these bounds that it has passed, so
+        # two of them tell whether it ranks above or below its rank in the real network.
+        ordered = sort(nulls)
+        margin = slack(ordered, self.resolution)
+        bounds = merge(ordered - margin, ordered + margin)
+        return nulls < rows(bounds, self.ranks - 1), nulls > rows(bounds, self.ranks)
+
+
+class BinnedRanks(eqx.Module):
+    """Mean ranks of float32 magnitudes cut to 12 bits, found by counting.
+
+    In a large network, sorting would cost many times what inference does. A verdict
+    can differ from the exact one only if the edge has nearly the same rank in both.
+    """
+
+    ranks: Int32[Array, " edge"]
+    top: Float[Array, ""]
+
+    @classmethod
+    def of(cls, weights: Float[Array, " edge"]) -> Self:
+        top = 64 * jnp.where(weights.any(), weights.max(), 1)
+        return cls(_counted_ranks(weights[:, None], top)[:, 0], top)
+
+    def compare(self, nulls: Float[Array, "edge null"]) -> Verdicts:
+        ranks = _counted_ranks(nulls, self.top)
+        return ranks < self.ranks[:, None], ranks > self.ranks[:, None]
+
+
+def _counted_ranks(
+    weights: Float[Array, "edge null"], top: Float[Array, ""]
+) -> Int32[Array, "edge null"]:
+    def leading_bits(x: Array) -> Array:
+        return x.view(jnp.int32) >> (23 - _FRACTION_BITS)
+
+    bins = (leading_bits(weights) - leading_bits(top) + _N_BINS).clip(0, _N_BINS - 1)
+    batch = weights.shape[1]
+    cells = lax.optimization_barrier(
+        bins * batch + jnp.arange(batch, dtype=jnp.int32)[None]
+    )
+    counts = jnp.zeros(_N_BINS * batch, jnp.int32).at[cells.ravel()]
+    counts = counts.add(1, mode="promise_in_bounds", wrap_negative_indices=False)
+    counts = counts.reshape(_N_BINS, batch)
+    ranks = 2 * lax.associative_scan(jnp.add, counts) - counts
+    return lax.optimization_barrier(
+        rows(lax.optimization_barrier(ranks).ravel(), cells)
+    )

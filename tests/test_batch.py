@@ -1,0 +1,60 @@
+"""The batched primitives against NumPy and SciPy."""
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats
+
+from jaxgrn.batch.axes import cross, fold
+from jaxgrn.batch.counting import contingency
+from jaxgrn.batch.random import branch, permutations, uniform
+from jaxgrn.batch.sorting import doubled_ranks, merge, sort
+from jaxgrn.engine.runtime import kernel
+
+RNG = np.random.default_rng
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 21, 32, 33, 100, 1027])
+def test_sorting_merging_ranking_and_folding(n):
+    @kernel
+    def run(a, b):
+        return sort(a), merge(sort(a), sort(b)), doubled_ranks(a), fold(jnp.add, a)
+
+    a, b = RNG(n).integers(-n, n, size=(2, n, 40), dtype=np.int32)
+    ordered, merged, ranks, total = run(a, b)
+    np.testing.assert_array_equal(ordered, np.sort(a, 0))
+    np.testing.assert_array_equal(merged, np.sort(np.concatenate([a, b]), 0))
+    np.testing.assert_array_equal(ranks, 2 * stats.rankdata(a, axis=0) - 1)
+    np.testing.assert_array_equal(total, a.sum(0))
+
+
+@pytest.mark.parametrize("n, genes, x_batch", [(21, 5, 1), (21, 5, 7), (50, 30, 7)])
+def test_cross(n, genes, x_batch):
+    x, y = (RNG(b).random((n, genes, b), np.float32) for b in (x_batch, 7))
+    np.testing.assert_allclose(
+        kernel(cross)(x, y), np.einsum("sib,sjb->ijb", x, y), 1e-5
+    )
+
+
+@pytest.mark.parametrize("n, bins", [(21, 3), (70, 5), (300, 13)])
+def test_contingency(n, bins):
+    x, y, z = RNG(n).integers(bins, size=(3, n, 2, 3), dtype=np.int32)
+    expected = np.einsum(
+        "siba,sjbc,sjbd->acdijb", *(np.eye(bins)[v] for v in (x, y, z))
+    )
+    table = kernel(contingency)(x, [y, z], bins)
+    np.testing.assert_array_equal(table, expected.reshape(table.shape))
+
+
+def test_every_permutation_is_equally_likely_and_genes_are_independent():
+    streams = branch(7, jnp.arange(2)[:, None], jnp.arange(60_000)[None])
+    codes = np.einsum("s,sgn->gn", 4 ** np.arange(4), permutations(streams, 4))
+    pairs = stats.contingency.crosstab(*codes).count
+    assert pairs.shape == (24, 24)
+    assert stats.chisquare(pairs.ravel()).pvalue > 0.001
+
+
+def test_uniform_draws():
+    draws = np.asarray(uniform(branch(0, jnp.arange(100_000))))
+    assert stats.kstest(draws, "uniform").pvalue > 0.001
+    assert abs(np.corrcoef(draws[1:], draws[:-1])[0, 1]) < 0.01

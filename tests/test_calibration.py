@@ -1,0 +1,129 @@
+"""Default p-values are honest, and have power."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import autoregressive, in_time
+
+import jaxgrn as jg
+
+RNG = np.random.default_rng
+STATIC = {
+    "correlation": jg.Correlation(),
+    "tigress": jg.Tigress(n_fits=40),
+    "mider": jg.Mider(),
+}
+DYNAMIC = {"lagged": jg.Lagged("correlation")}
+METHODS = STATIC | DYNAMIC
+MOST_FALSE = 0.08
+N_SERIES = [1, 2, 3, 5, 10]
+LEFT, RIGHT = range(12), range(12, 24)
+
+
+def share_called(datasets, method, **roles):
+    """The share of p at or below 0.05, over several datasets."""
+    results = (
+        jg.confidence(data, method, n_nulls=200, seed=seed, **roles)
+        for seed, data in enumerate(datasets)
+    )
+    p = np.concatenate([r.p.values.ravel() for r in results])
+    return np.mean(p[~np.isnan(p)] <= 0.05)
+
+
+def dream(data_dir, network):
+    path = data_dir / "dream4_size100" / f"insilico_size100_{network}_timeseries.tsv"
+    return jg.read(path)
+
+
+@pytest.mark.parametrize("name", STATIC)
+def test_honest_in_steady_state(name):
+    datasets = (RNG(seed).lognormal(size=(40, 30)) for seed in range(3))
+    assert share_called(datasets, METHODS[name]) <= MOST_FALSE
+
+
+@pytest.mark.parametrize("name", STATIC)
+def test_honest_among_coexpressed_regulators(name):
+    def dataset(rng):
+        x = rng.normal(size=(40, 50))
+        x[:, :25] += 3 * rng.normal(size=(40, 1))
+        return x
+
+    roles = {"regulators": range(30), "targets": range(30, 50)}
+    results = [
+        jg.confidence(
+            dataset(RNG(seed)), METHODS[name], n_nulls=200, seed=seed, **roles
+        )
+        for seed in range(10)
+    ]
+    called = np.array([r.p <= 0.05 for r in results])
+    assert max(called[:, :25].mean(), called[:, 25:].mean()) <= MOST_FALSE
+
+
+@pytest.mark.parametrize("n_series", N_SERIES)
+@pytest.mark.parametrize("name", METHODS)
+def test_honest_on_autoregressive_series(name, n_series):
+    datasets = (in_time(autoregressive(RNG(seed), n_series, 24)) for seed in range(12))
+    assert (
+        share_called(datasets, METHODS[name], regulators=LEFT, targets=RIGHT)
+        <= MOST_FALSE
+    )
+
+
+@pytest.mark.parametrize("n_series", N_SERIES)
+@pytest.mark.parametrize("name", METHODS)
+def test_honest_on_genes_of_different_networks(name, n_series, data_dir):
+    networks = [dream(data_dir, n).values.reshape(10, 21, 100) for n in (1, 2, 3)]
+
+    def dataset(rng):
+        pair = (networks[n] for n in rng.permutation(3)[:2])
+        parts = [
+            x[rng.permutation(10)[:n_series]][..., rng.permutation(100)[:12]]
+            for x in pair
+        ]
+        return in_time(np.concatenate(parts, -1))
+
+    datasets = (dataset(RNG(seed)) for seed in range(24))
+    assert (
+        share_called(datasets, METHODS[name], regulators=LEFT, targets=RIGHT)
+        <= MOST_FALSE
+    )
+
+
+def test_plain_shuffling_is_dishonest_on_time_courses():
+    datasets = [in_time(autoregressive(RNG(0), 3, 24))]
+    assert share_called(datasets, "correlation", null="permute") > 0.2
+
+
+@pytest.mark.parametrize("n_series", [0, 2, 5])
+@pytest.mark.parametrize("name", STATIC)
+def test_q_calls_nothing_in_null_data(name, n_series):
+    def selects(seed):
+        rng = RNG(seed)
+        data = (
+            in_time(autoregressive(rng, n_series, 8))
+            if n_series
+            else rng.normal(size=(40, 8))
+        )
+        return jg.confidence(data, METHODS[name], n_nulls=200, seed=seed).selected.any()
+
+    assert np.mean([selects(seed) for seed in range(80)]) <= 0.1
+
+
+@pytest.mark.parametrize("n_series", [2, 3, 4, 5, 10])
+def test_a_noisy_copy_is_found(n_series):
+    rng = RNG(n_series)
+    x = autoregressive(rng, n_series, 50)
+    copies = x + 0.5 * x.std((0, 1)) * rng.normal(size=x.shape)
+    r = jg.confidence(in_time(np.concatenate([x, copies], -1)), "correlation")
+    assert np.mean(np.diag(r.p[:50, 50:]) <= 0.05) >= 0.9
+
+
+@pytest.mark.parametrize("network, loose, strict", [(1, 106, 3), (2, 5, 0), (3, 73, 1)])
+def test_power_on_dream4(data_dir, network, loose, strict):
+    r = jg.confidence(dream(data_dir, network), "correlation")
+    path = data_dir / "dream4_size100" / f"insilico_size100_{network}_goldstandard.tsv"
+    gold = pd.read_csv(path, sep="\t", header=None, index_col=[0, 1])[2]
+    small = r.p.to_series()[gold.index] <= 0.01
+    assert gold[small].mean() >= 3 * gold.mean()
+    # What pooling plain z-scores of the same nulls calls, in pairs of genes.
+    assert (r.q <= 0.2).sum() / 2 >= loose and (r.q <= 0.05).sum() / 2 >= strict

@@ -1,0 +1,77 @@
+"""The command line, run as users run it."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import jaxgrn as jg
+
+
+@pytest.fixture
+def jaxgrn(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    x = np.random.default_rng(0).normal(size=(30, 4))
+    x[:, 1] -= 3 * x[:, 0]
+    pd.DataFrame(x, columns=["lexA", "recA", "=uvrD", "polB"]).to_csv(
+        "in.csv", index=False
+    )
+
+    def run(line):
+        command = [sys.executable, "-m", "jaxgrn", *line.split()]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    return run
+
+
+def test_infer_writes_what_python_returns(jaxgrn, tmp_path):
+    (tmp_path / "tf.txt").write_text("lexA\n=uvrD\n")
+    done = jaxgrn(
+        "infer in.csv --method correlation --nulls 500 --seed 2 --regulators tf.txt -o e.tsv"
+    )
+    assert done.returncode == 0 and "4 genes, 30 samples" in done.stderr
+    table = pd.read_csv("e.tsv", sep="\t")
+    assert " ".join(table) == "source target iw sign nw es ers p q selected"
+    assert table.iloc[0][["source", "target", "sign", "selected"]].tolist() == [
+        "lexA",
+        "recA",
+        -1,
+        True,
+    ]
+    assert set(table.source) == {"lexA", "'=uvrD"}
+    r = jg.confidence(
+        "in.csv", "correlation", n_nulls=500, seed=2, regulators=["lexA", "=uvrD"]
+    )
+    np.testing.assert_allclose(table.p, jg.edge_table(r).p)
+
+
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        ("infer absent.csv -o e.tsv", "absent.csv"),
+        ("infer in.csv -o no/e.tsv", "no folder"),
+        ("infer in.csv -o in.csv", "is an input"),
+        ("infer in.csv --method mida -o e.tsv", "did you mean 'mider'"),
+        ("infer unclear.csv -o e.tsv", "--genes-in rows"),
+    ],
+)
+def test_errors_are_one_message(jaxgrn, tmp_path, line, message):
+    (tmp_path / "unclear.csv").write_text(",x,y\nu,1.5,2\nv,3,4.5\nw,1,7\n")
+    done = jaxgrn(line)
+    assert done.returncode == 1 and message in done.stderr
+    assert "Traceback" not in done.stderr and not (tmp_path / "e.tsv").exists()
+
+
+def test_help_does_not_import_jax():
+    script = "import sys, jaxgrn.cli; sys.exit('jax' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_demo_ranks_true_edges_first(jaxgrn):
+    done = jaxgrn("demo")
+    rows = [line for line in done.stdout.splitlines() if "->" in line and "." in line]
+    assert done.returncode == 0 and len(rows) == 20
+    assert all("true" in row for row in rows[:3])
