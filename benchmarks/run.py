@@ -11,7 +11,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pandas as pd
-from baselines import numpy_correlation, odeint, sklearn_tigress
+from baselines import forests, numpy_correlation, odeint, sklearn_tigress
 from measure import command, in_new_process, peak_megabytes, report, row, timed
 
 import jaxgrn as jg
@@ -84,6 +84,89 @@ def mider():
     )
 
 
+def genie3():
+    ours = confidence(jg.Genie3(max_features="all"), (21, 5), 256)
+    against_forests(
+        "21 x 5, all features, each null",
+        ours,
+        np.random.default_rng().normal(size=(21, 5)),
+        1000,
+        "all",
+        3,
+    )
+    sizes = [
+        (100, 100, 200, 5),
+        (300, 100, 50, 4),
+        (800, 200, 16, 2),
+        (57, 31, 1000, None),
+    ]
+    tables = [
+        (np.random.default_rng().normal(size=size[:2]), "", *size[2:]) for size in sizes
+    ]
+    if folder := os.environ.get("JAXGRN_DATA"):
+        cells = jg.read(Path(folder, "beeline_gsd/ExpressionData.csv"), genes_in="rows")
+        tables.append((cells.values, "BEELINE's ", 200, 2))
+    else:
+        print(
+            "Set JAXGRN_DATA to time the forests on BEELINE's data too.",
+            file=sys.stderr,
+        )
+    for values, name, n_trees, goal in tables:
+        ours = timed(
+            lambda _, x=values, n=n_trees: jg.infer(x, jg.Genie3(n), progress=False), 4
+        )
+        job = "{}{:,} x {}, {:,} trees".format(name, *values.shape, n_trees)
+        against_forests(job, ours, values, n_trees, "sqrt", goal)
+
+
+def against_forests(job, ours, values, n_trees, features, goal):
+    scenic = timed(lambda _: forests.scenic(values, n_trees, features)).warm
+    report(f"GENIE3, {job}", ours, "scenic-rs", scenic, goal)
+    scikit = timed(lambda _: forests.scikit(values, n_trees, features, 4), 0).warm
+    report("", ours, "scikit-learn, 4 targets scaled", scikit * values.shape[1] / 4)
+
+
+def permutation_test():
+    if "SIGNIFIKANTE_PYTHON" not in os.environ:
+        print("Set SIGNIFIKANTE_PYTHON to time a permutation test.", file=sys.stderr)
+        return
+    ours = confidence("genie3", (50, 6), 10).scaled(10)
+    theirs = forests.signifikante_seconds((50, 6), 10)
+    report("GENIE3, 50 x 6, test with 10 nulls", ours, "SignifiKANTE", theirs, 20)
+
+
+def dbn():
+    def course(method):
+        def job(rng):
+            data = jg.Expression(rng.normal(size=(21, 5)), times=np.arange(21))
+            jg.confidence(
+                data, method, n_nulls=200_000, null=jg.Permute(hold_regulators=True)
+            )
+
+        return timed(job).scaled(1 / 200_000)
+
+    cheapest = course("correlation").warm
+    for name, method in ("posterior", jg.Dbn()), ("best", jg.paper_methods()["banjo"]):
+        job = f"Dbn, {name}, 21 x 5, each null"
+        report(job, course(method), "our correlation", cheapest, 10, at_most=True)
+
+
+def defaults():
+    for call in jg.infer, jg.confidence:
+        first, warm = timed(
+            lambda rng, call=call: call(rng.normal(size=(100, 100)), progress=False), 0
+        )
+        row(
+            f"`{call.__name__}`, defaults, 100 x 100",
+            f"{first:.1f} s",
+            f"{warm:.1f} s",
+            "",
+            "",
+            "",
+            "",
+        )
+
+
 def cores():
     for job in ("correlation", (100, 100), 10_000), ("tigress", (21, 5), 10_000):
         one, two = (in_new_process(confidence, *job, cores=n) for n in (1, 2))
@@ -137,7 +220,19 @@ def command_line():
             row(job, f"{first:.1f} s", f"{again:.1f} s", "", "", "", "")
 
 
-GROUPS = [simulation, correlation, tigress, mider, cores, memory, command_line]
+GROUPS = [
+    simulation,
+    correlation,
+    tigress,
+    mider,
+    genie3,
+    permutation_test,
+    dbn,
+    defaults,
+    cores,
+    memory,
+    command_line,
+]
 
 if __name__ == "__main__":
     groups = {group.__name__: group for group in GROUPS}

@@ -26,3 +26,10 @@ from .simulation.gates import Gate as Gate
 from .simulation.motifs import Motif as Motif
 from .simulation.noise import add_noise as add_noise
 from .simulation.profiles import Profile as Profile
+from .methods.genie3 import Genie3 as Genie3
+from .methods.clr import Clr as Clr
+from .methods.consensus import Consensus as Consensus
+from .methods.dbn import Dbn as Dbn
+from .methods.dyngenie3 import DynGenie3 as DynGenie3
+from .methods.external import External as External
+from .scoring.accuracy import evaluate as evaluate

@@ -26,7 +26,7 @@ Seed = Annotated[int, Option(min=0, help="Fixes the result.")]
 def infer(
     file: Annotated[Path, Argument(help="An expression table: CSV, TSV or DREAM.")],
     output: Annotated[Path, Option("--output", "-o", help="The edge table to write.")],
-    method: Annotated[str, Option(help="correlation, tigress, mider, ...")] = "auto",
+    method: Annotated[str, Option(help="correlation, genie3, tigress, ...")] = "auto",
     nulls: Annotated[
         int | None, Option(min=1, help="By default 1,000, or fewer if they are costly.")
     ] = None,
@@ -66,6 +66,16 @@ def infer(
     write_edges(table, output)
     _summarise(result)
     _say(f"Wrote {len(table):,} edges to {output}; {table.selected.sum():,} selected.")
+
+
+@app.command()
+def evaluate(
+    edges: Annotated[Path, Argument(help="An edge table, ranked by its weights.")],
+    gold: Annotated[Path, Argument(help="A DREAM or BEELINE gold standard.")],
+) -> None:
+    """Score an edge table against a known network."""
+    for name, value in jg.evaluate(edges, gold).items():
+        print(f"{name}\t{value:.4f}")
 
 
 @app.command()

@@ -38,8 +38,8 @@ def run_demo(seed: int) -> None:
         )
     screen.print(table)
     screen.print(
-        "iw: inferred weight; nw: its mean in the nulls; es and ers: the share of nulls "
-        "whose weight, and rank, it beats; q: false discovery rate.\n"
+        "iw: inferred weight; nw: its mean in the nulls; es and ers: the share of "
+        "nulls whose weight, and rank, it beats; q: false discovery rate.\n"
         "Only the edges that these data can support are selected.\n"
         "Next: jaxgrn infer your_table.tsv -o edges.tsv"
     )

@@ -15,6 +15,11 @@ def reference(name):
     )
 
 
+def weights(data, method, **options):
+    """Inferred weights as a matrix, with zero where there is no edge."""
+    return jg.infer(data, method, **options).fillna(0).values
+
+
 def autoregressive(rng, n_series, n_genes, n_times=21, memory=0.9):
     """Unrelated stationary AR(1) genes, as [series, time, gene]."""
     x = rng.normal(size=(n_series, n_times, n_genes))

@@ -12,8 +12,15 @@ STATIC = {
     "correlation": jg.Correlation(),
     "tigress": jg.Tigress(n_fits=40),
     "mider": jg.Mider(),
+    "genie3": jg.Genie3(n_trees=10),
+    "clr": jg.Clr(),
+    "consensus": jg.Consensus("correlation", "clr"),
 }
-DYNAMIC = {"lagged": jg.Lagged("correlation")}
+DYNAMIC = {
+    "lagged": jg.Lagged("correlation"),
+    "dyngenie3": jg.DynGenie3(n_trees=5),
+    "dbn": jg.Dbn(),
+}
 METHODS = STATIC | DYNAMIC
 MOST_FALSE = 0.08
 N_SERIES = [1, 2, 3, 5, 10]

@@ -30,7 +30,8 @@ def jaxgrn(tmp_path, monkeypatch):
 def test_infer_writes_what_python_returns(jaxgrn, tmp_path):
     (tmp_path / "tf.txt").write_text("lexA\n=uvrD\n")
     done = jaxgrn(
-        "infer in.csv --method correlation --nulls 500 --seed 2 --regulators tf.txt -o e.tsv"
+        "infer in.csv --method correlation --nulls 500 --seed 2 "
+        "--regulators tf.txt -o e.tsv"
     )
     assert done.returncode == 0 and "4 genes, 30 samples" in done.stderr
     table = pd.read_csv("e.tsv", sep="\t")
@@ -72,6 +73,6 @@ def test_help_does_not_import_jax():
 
 def test_demo_ranks_true_edges_first(jaxgrn):
     done = jaxgrn("demo")
-    rows = [line for line in done.stdout.splitlines() if "->" in line and "." in line]
+    rows = [line for line in done.stdout.splitlines() if " -> " in line]
     assert done.returncode == 0 and len(rows) == 20
     assert all("true" in row for row in rows[:3])

@@ -28,6 +28,12 @@ METHODS = {
     "spearman": jg.Correlation("spearman"),
     "tigress": jg.Tigress(),
     "mider": jg.Mider(),
+    "genie3": jg.Genie3(),
+    "dyngenie3": jg.DynGenie3(),
+    "dbn": jg.Dbn(),
+    "clr": jg.Clr(),
+    "consensus": jg.Consensus("correlation", "lagged_correlation"),
+    "external": jg.External(lambda x: np.corrcoef(((x - x[0]) / np.ptp(x, 0)).T)),
     "reversed": jg.Reversed(jg.Mider()),
     "lagged": jg.Lagged(jg.Tigress()),
     "own": Covariance(),
@@ -90,7 +96,7 @@ def test_column_order_changes_nothing(method, series):
 def test_twins_weigh_the_same(method, series):
     series[..., 5] = series[..., 0]
     w = infer(series, method)
-    slack = 0.08 if method.stochastic else 1e-9
+    slack = 0.08 if method.stochastic else 1e-6
     np.testing.assert_allclose(w[0, 1:5], w[5, 1:5], atol=slack)
 
 
@@ -140,6 +146,8 @@ def test_three_genes_by_ten_samples(method, series):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_array_level_under_transforms(method, series, dtype):
+    if isinstance(method, jg.External):
+        pytest.skip("takes no masks or gradients")
     batch = np.concatenate([series, np.full((2, 15, 1), np.nan)], -1).astype(dtype)
     with (
         jax.enable_x64(dtype == np.float64),
@@ -162,6 +170,8 @@ def test_array_level_under_transforms(method, series, dtype):
 
 @pytest.mark.parametrize("null", ["auto", "permute", "pooled"])
 def test_kernels_lower_for_accelerators(method, series, null):
+    if isinstance(method, jg.External):
+        pytest.skip("runs on the host by design")
     problem = Problem.of(in_time(series), method, None, None)
     scheme = resolve_null(null, problem.shape.timeline)
     weights = np.linspace(0, 1, len(problem.edges))

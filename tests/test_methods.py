@@ -4,18 +4,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from scipy import stats
-from support import in_time, reference
+from scipy import interpolate, stats
+from support import in_time, reference, weights
 
 import jaxgrn as jg
 from jaxgrn.methods.lars import least_angle
 
 PAPER = jg.paper_methods()
 RNG = np.random.default_rng
-
-
-def weights(data, method, **options):
-    return jg.infer(data, method, **options).fillna(0).values
 
 
 def off_diagonal(matrix):
@@ -158,6 +154,36 @@ def test_mider_on_many_samples(n, occupancy):
 def test_mider_finds_nothing_in_shared_zeros():
     x = np.maximum(RNG(0).normal(size=(200, 12)) - 1, 0)
     assert (jg.confidence(x, "mider", n_nulls=200).p <= 0.05).sum() <= 0.08 * 132
+
+
+def test_clr_matches_its_definition():
+    x = RNG(0).normal(size=(60, 7)).cumsum(1)
+    knots = [0, 0, 0, 0.25, 0.5, 0.75, 1, 1, 1]
+    quantiles = (stats.rankdata(x, axis=0) - 0.5) / 60
+    bins = [
+        interpolate.BSpline.design_matrix(q, knots, 2).toarray() for q in quantiles.T
+    ]
+    joint = np.array([[stats.entropy((a.T @ b).ravel()) for a in bins] for b in bins])
+    own = np.array([stats.entropy(a.sum(0)) for a in bins])
+    information = own[:, None] + own - joint + np.diag([np.nan] * 7)
+    z = stats.zscore(information, nan_policy="omit").clip(0)
+    np.testing.assert_allclose(jg.infer(x, "clr"), np.hypot(z, z.T), atol=1e-8)
+
+
+def test_consensus_is_the_mean_rank():
+    data = in_time(RNG(0).normal(size=(3, 12, 5)))
+    members = ["spearman", jg.Lagged("correlation"), jg.Reversed("mider")]
+    edges = ~np.eye(5, dtype=bool)
+    ranks = [stats.rankdata(weights(data, m)[edges].round(9)) for m in members]
+    w = weights(data, jg.Consensus(members))
+    np.testing.assert_allclose(w[edges], (np.mean(ranks, 0) - 0.5) / 20, atol=1e-6)
+
+
+def test_consensus_members_see_the_same_null():
+    x = RNG(0).normal(size=(1, 21, 4)).cumsum(1)
+    x[..., 1] = x[..., 0] + np.roll(x[..., 0], 1, 1)
+    r = jg.confidence(in_time(x), jg.Consensus("correlation", "lagged_correlation"))
+    assert r.p.min() >= 0.9 * r.attrs["min_p"]  # The data are among the arrangements.
 
 
 @pytest.mark.parametrize(

@@ -11,21 +11,25 @@ from jaxtyping import Array, Bool, Float, Int32, Integer, Shaped
 _FAN_IN = 32
 
 
-def fold(
-    combine: Callable[[Array, Array], Array], x: Shaped[Array, "n *rest"]
-) -> Shaped[Array, " *rest"]:
-    """Reduce the first axis by combining whole slices, in a fixed order."""
-    if len(x) <= _FAN_IN:
-        return lax.optimization_barrier(functools.reduce(combine, _slices(x)))
-    ways = min(8, math.isqrt(len(x)))
-    width, x = len(x) // ways, lax.optimization_barrier(x)
-    parts = [x[way * width : (way + 1) * width] for way in range(ways)]
-    folded = fold(combine, lax.optimization_barrier(functools.reduce(combine, parts)))
-    return functools.reduce(combine, _slices(x[ways * width :]), folded)
+def fold(combine: Callable[[Array, Array], Array], x: Array, axis: int = 0) -> Array:
+    """Reduce an axis by combining whole slices, in a fixed order."""
+    n = x.shape[axis]
 
+    def slices(first: int) -> list[Array]:
+        return [lax.index_in_dim(x, i, axis, keepdims=False) for i in range(first, n)]
 
-def _slices(x: Array) -> list[Array]:
-    return [lax.index_in_dim(x, row, keepdims=False) for row in range(len(x))]
+    if n <= _FAN_IN:
+        return lax.optimization_barrier(functools.reduce(combine, slices(0)))
+    ways = min(16, math.isqrt(n))
+    width = n // ways
+    parts = [
+        lax.slice_in_dim(x, w * width, (w + 1) * width, 1, axis) for w in range(ways)
+    ]
+    shorter = lax.optimization_barrier(functools.reduce(combine, parts))
+    folded = functools.reduce(
+        combine, slices(ways * width), fold(combine, shorter, axis)
+    )
+    return lax.optimization_barrier(folded)
 
 
 def rows(
@@ -35,13 +39,27 @@ def rows(
     return x.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def pick(
-    x: Shaped[Array, "n *#rest"], index: Int32[Array, "..."]
-) -> Shaped[Array, "..."]:
-    """For each lane, its entry in row `index`, which may have extra leading axes."""
+def pick(x: Array, index: Int32[Array, "..."]) -> Array:
+    """For each lane of `x[n, ...]`, its entry in row `index`. Lanes broadcast."""
     lanes = math.prod(x.shape[1:])
     lane = jnp.arange(lanes, dtype=jnp.int32).reshape(x.shape[1:])
     return rows(x.ravel(), jnp.add(*jnp.broadcast_arrays(index * lanes, lane)))
+
+
+def along(x: Array, index: Int32[Array, "..."], axis: int) -> Array:
+    """`take_along_axis` with broadcasting, for indices known to be in range."""
+    step = math.prod(x.shape[axis:][1:])
+    first = lax.index_in_dim(
+        jnp.arange(x.size, dtype=jnp.int32).reshape(x.shape), 0, axis
+    )
+    first = lax.optimization_barrier(first)
+    return rows(x.ravel(), jnp.add(*jnp.broadcast_arrays(index * step, first)))
+
+
+def count_cells(cells: Int32[Array, "..."], n_cells: int) -> Int32[Array, " n_cells"]:
+    """How often each cell is named. Integer sums are the same in any order."""
+    counts = jnp.zeros(n_cells, jnp.int32).at[lax.optimization_barrier(cells.ravel())]
+    return counts.add(1, mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def positions(x: Shaped[Array, "n *rest"]) -> Int32[Array, "n *rest"]:

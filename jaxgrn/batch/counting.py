@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int32, UInt32
 
-from .axes import fold, positions
+from .axes import count_cells, fold, positions
 
 _SQRT_HALF_BITS = 0x3F3504F3
 _WORD = 32
@@ -35,10 +35,7 @@ def contingency(
         )
         lanes = n_sources * n_targets * batch
         cell = cell.reshape(n, lanes) * lanes + jnp.arange(lanes, dtype=jnp.int32)[None]
-        table = jnp.zeros(bins * joint * lanes, jnp.int32)
-        table = table.at[cell].add(
-            1, mode="promise_in_bounds", wrap_negative_indices=False
-        )
+        table = count_cells(cell, bins * joint * lanes)
         return table.reshape(bins, joint, n_sources, n_targets, batch)
 
     def intersect(a: Array, b: Array) -> Array:

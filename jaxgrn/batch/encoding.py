@@ -8,7 +8,7 @@ from .axes import fold
 from .samples import FLAT
 from .sorting import doubled_ranks
 
-_ROUNDING = 1e-12
+ROUNDING = 1e-12  # Values this close, in proportion, are equal.
 
 
 def unit_length(x: Float[Array, "sample *gene"]) -> Float[Array, "sample *gene"]:
@@ -25,4 +25,4 @@ def unit_length(x: Float[Array, "sample *gene"]) -> Float[Array, "sample *gene"]
 
 def mid_ranks(x: Float[Array, "sample *gene"]) -> Int32[Array, "sample *gene"]:
     """Doubled mean ranks, in which values equal but for rounding are equal."""
-    return doubled_ranks(x, _ROUNDING * jnp.abs(x))
+    return doubled_ranks(x, ROUNDING * jnp.abs(x))

@@ -20,6 +20,8 @@ class Timeline:
 
     lengths: tuple[int, ...]
     groups: tuple[int, ...]  # Series of one group have the same time points.
+    # Set where several timelines must be rotated by the same offsets.
+    period: int | None = None
 
     @classmethod
     def of(cls, times: Sequence[np.ndarray]) -> Self:
@@ -28,6 +30,11 @@ class Timeline:
         spelt = (tuple(f"{time:.12g}" for time in series) for series in times)
         groups = tuple(seen.setdefault(series, len(seen)) for series in spelt)
         return cls(tuple(len(series) for series in times), groups)
+
+    @property
+    def longest(self) -> int:
+        """The number of offsets that a rotation chooses from."""
+        return self.period or max(self.lengths)
 
     @property
     def series(self) -> np.ndarray:
@@ -50,13 +57,24 @@ class Timeline:
         groups = np.array(self.groups)
         return [np.flatnonzero(groups == g).astype(np.int32) for g in np.unique(groups)]
 
-    def transitions(self, lag: int) -> tuple[np.ndarray, np.ndarray, Self]:
-        """Pairs of samples `lag` steps apart within a series, and their timeline."""
-        later = np.flatnonzero(self.steps >= lag)
-        kept = [i for i, length in enumerate(self.lengths) if length > lag]
-        lengths = tuple(self.lengths[i] - lag for i in kept)
-        timeline = type(self)(lengths, tuple(self.groups[i] for i in kept))
-        return later - lag, later, timeline
+    def transitions(
+        self, lag: int, steady: bool = False
+    ) -> tuple[np.ndarray, np.ndarray, Self]:
+        """Pairs of samples `lag` steps apart within a series, and their timeline.
+
+        With `steady`, a series of one point is a steady state, paired with itself.
+        """
+        lags = np.where(steady & (np.array(self.lengths) == 1), 0, lag)
+        later = np.flatnonzero(self.steps >= lags[self.series])
+        lengths = self.lengths - lags
+        kept = (
+            tuple(np.compress(lengths > 0, x).tolist()) for x in (lengths, self.groups)
+        )
+        return (
+            later - lags[self.series[later]],
+            later,
+            type(self)(next(kept), next(kept)),
+        )
 
 
 class Shape(NamedTuple):
@@ -67,14 +85,14 @@ class Shape(NamedTuple):
     targets: int
     timeline: Timeline | None
 
-    def lagged(self, lag: int, method: str) -> "Shape":
+    def lagged(self, lag: int, method: str, steady: bool = False) -> "Shape":
         """The shape of the pairs of samples `lag` steps apart, which `method` needs."""
         if self.timeline is None:
             raise ValueError(
                 f"The method {method!r} needs time series, and these data have no "
                 "times. Give them `times`, or choose another method."
             )
-        _, later, timeline = self.timeline.transitions(lag)
+        _, later, timeline = self.timeline.transitions(lag, steady)
         if len(later) < 3:
             raise ValueError(
                 f"The method {method!r} pairs samples {lag} apart in time, and these "
@@ -100,11 +118,14 @@ class Samples(eqx.Module):
     timeline: Timeline | None = eqx.field(static=True, default=None)
     # Whether `sources` and `targets` are equal, so that work on them can be shared.
     mirrored: bool = eqx.field(static=True, default=False)
+    # The same data as prepared by other methods, which a null reorders in step.
+    parts: tuple["Samples", ...] = ()
 
     @property
     def shape(self) -> Shape:
         n_samples = len(jax.tree.leaves(self.targets)[0])
-        return Shape(n_samples, *self.candidates.shape[:2], self.timeline)
+        n_sources, n_targets, _ = self.candidates.shape
+        return Shape(n_samples, n_sources, n_targets, self.timeline)
 
     @property
     def batch(self) -> int:
@@ -158,10 +179,10 @@ class Samples(eqx.Module):
 class Roles(eqx.Module):
     """Which columns of an expression matrix are regulators, and which targets."""
 
-    ids: UInt32[Array, " gene"]
-    sources: Int32[Array, " source"] | None = None  # None means every gene.
-    targets: Int32[Array, " target"] | None = None
-    times: Float[Array, " sample"] | None = None
+    ids: UInt32[Any, " gene"]
+    sources: Int32[Any, " source"] | None = None  # None means every gene.
+    targets: Int32[Any, " target"] | None = None
+    times: Float[Any, " sample"] | None = None
     timeline: Timeline | None = eqx.field(static=True, default=None)
 
     def samples(

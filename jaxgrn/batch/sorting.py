@@ -35,24 +35,33 @@ def merge(a: Real[Array, "n ..."], b: Real[Array, "n ..."]) -> Real[Array, "2*n 
 
 
 def doubled_ranks(
-    x: Real[Array, "n ..."], slack: Float[Array, "n ..."] | int = 0
+    x: Real[Array, "n ..."], margin: Float[Array, "n ..."] | int = 0
 ) -> Int32[Array, "n ..."]:
     """Twice the mean rank, less one: 1, 3, 5, ... if nothing is tied.
 
-    A value is tied with all that it is within their `slack` of.
+    A value is tied with all that it is within their `margin` of.
     """
-    x = lax.stop_gradient(x)
-    low, high = x - slack, x + slack
+    x, margin = lax.stop_gradient((x, margin))
+    return count_below(x - margin, x, "right") + count_below(x + margin, x, "left")
+
+
+def count_below(
+    bounds: Real[Array, "n ..."], x: Real[Array, "n ..."], side: str
+) -> Int32[Array, "n ..."]:
+    """How many bounds are below each value; on the `"right"` side, or equal to it."""
     if len(x) <= _MAX_COUNTED:
-        passed = (low[:, None] <= x[None]).astype(jnp.int32)
-        return fold(jnp.add, passed + (high[:, None] < x[None]).astype(jnp.int32))
+        below = jnp.less_equal if side == "right" else jnp.less
+        return fold(jnp.add, below(bounds[:, None], x[None]).astype(jnp.int32))
+    search = functools.partial(jnp.searchsorted, side=side)
+    flat = (a.reshape(len(x), -1) for a in (sort(bounds), x))
+    return jax.vmap(search, 1, 1)(*flat).reshape(x.shape).astype(jnp.int32)
 
-    def count(bounds: Array, side: str) -> Array:
-        search = functools.partial(jnp.searchsorted, side=side)
-        flat = (a.reshape(len(x), -1) for a in (sort(lax.stop_gradient(bounds)), x))
-        return jax.vmap(search, 1, 1)(*flat).reshape(x.shape).astype(jnp.int32)
 
-    return count(low, "right") + count(high, "left")
+def slack(weights: Array, resolution: float) -> Array:
+    """How far another weight may be from each of these and still tie with it."""
+    precision = jnp.finfo(weights.dtype)
+    relative = 1e-12 if precision.bits == 64 else 16 * float(precision.eps)
+    return relative * jnp.abs(weights) + max(resolution, 4 * float(precision.tiny))
 
 
 def _sorted(x: Array, strides: list[int]) -> Array:
@@ -101,7 +110,7 @@ def _merge_exchange(x: Array, strides: list[int]) -> Array:
                 x = lax.optimization_barrier(x)
         return x
 
-    def step(x: Array, stages: Array) -> tuple[Array, None]:
+    def step(x: Array, stages: Any) -> tuple[Array, None]:
         return exchange(x, lax.optimization_barrier(partners(stages, jnp))), None
 
     if n <= _MAX_UNROLLED:

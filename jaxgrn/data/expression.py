@@ -77,6 +77,18 @@ class Expression:
     def __repr__(self) -> str:
         return f"Expression({self.describe()})"
 
+    def with_steady_states(self, states: "Expression") -> "Expression":
+        """Add steady states to time series, each as a series of one point."""
+        if self.times is None or set(states.genes) != set(self.genes):
+            raise ValueError(
+                "Steady states join time series of the same genes, but these are "
+                f"{self.describe()} and {states.describe()}."
+            )
+        values = np.vstack([self.values, states.to_frame()[list(self.genes)]])
+        return Expression(
+            values, self.genes, [*self.times, *np.zeros((len(states.values), 1))]
+        )
+
     def to_frame(self) -> pd.DataFrame:
         """Return a copy as [sample, gene], indexed by time if there are times."""
         index: pd.Index | None = None

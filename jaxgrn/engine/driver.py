@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from ..batch.samples import Samples
+from ..methods.external import raise_host_errors
 from ..methods.settings import require_count
 from ..nulls.base import Null, Reordering
 from ..scoring.discovery import Scale, pilot_size
@@ -33,7 +34,7 @@ class Driver:
         self.problem, self.memory, self.progress = problem, memory, progress
         words = np.random.SeedSequence(seed).generate_state(2)
         self.streams = kernels.Streams(*map(np.asarray, words))
-        self.seconds = planning.seconds_per_inference(problem.method, problem.shape)
+        self.seconds = problem.method.seconds(problem.shape)
         with precision(double=True):
             prepared = kernels.prepare(problem.method, problem.values, problem.roles)
             self.prepared: Samples = jax.device_get(prepared)
@@ -45,7 +46,7 @@ class Driver:
         blocks = method.fit_blocks(shape, 1, fast, limit)
         n_blocks = math.prod(method.count_blocks(shape, blocks))
         tasks = self._spans(0, n_blocks, 1, self.seconds / n_blocks)
-        double = has_double() and not method.stochastic
+        double = has_double() and not method.coarse
         with (
             precision(double=double),
             Progress(f"Inferring with {method.name}", n_blocks, self.progress) as bar,
@@ -114,7 +115,7 @@ class Driver:
         tally = tally.plus(pilot) if n_pilot else tally
         self._check_finite(tally.squares, "a null")
         return tally.scores(n_nulls) | scale.q_values(
-            weights, histogram, method.resolution
+            weights, histogram, method.resolution, null.exact
         )
 
     def _spans(self, start: int, stop: int, step: int, seconds: float) -> list[range]:
@@ -129,6 +130,7 @@ class Driver:
         if np.isfinite(per_edge).all():
             return
         problem = self.problem
+        raise_host_errors(problem.method)
         row, column = np.argwhere(problem.matrix(~np.isfinite(per_edge)) == 1)[0]
         edge = problem.genes[[problem.sources[row], problem.targets[column]]]
         raise ValueError(

@@ -1,6 +1,6 @@
 """The compiled programs behind `infer` and `confidence`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -21,8 +21,8 @@ from .runtime import kernel
 class Streams(NamedTuple):
     """The method draws the same numbers for the data and for every null."""
 
-    method: UInt32[Array, ""]
-    null: UInt32[Array, ""]
+    method: UInt32[Any, ""]
+    null: UInt32[Any, ""]
 
 
 class Comparison(eqx.Module):
@@ -32,7 +32,7 @@ class Comparison(eqx.Module):
     null: Null
     data: Samples | tuple[Float[Array, "sample gene"], Roles]  # Prepared, if reordered.
     streams: Streams
-    edges: Int32[Array, " edge"]
+    edges: Int32[Any, " edge"]
     observed: Observed
     plan: Plan = eqx.field(static=True)
 
@@ -56,7 +56,7 @@ class Sums(NamedTuple):
     """All that leaves the device of a span of nulls."""
 
     tally: Tally
-    histogram: Int32[Array, " bin"]
+    histogram: Int32[Any, " bin"]
 
     def plus(self, other: "Sums") -> "Sums":
         return Sums(self.tally.plus(other.tally), self.histogram + other.histogram)

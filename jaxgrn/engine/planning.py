@@ -33,17 +33,9 @@ class Plan(NamedTuple):
     blocks: Blocks
 
 
-def seconds_per_inference(method: Method, shape: Shape) -> float:
-    """A rough cost on one CPU core, the same on every machine."""
-    load = method.workload(shape)
-    shuffle_and_score = 3 * shape.samples + 10 * shape.sources
-    per_target = load.lane_nanoseconds * load.repeats + shuffle_and_score
-    return 1e-9 * per_target * shape.targets
-
-
 def default_nulls(method: Method, shape: Shape) -> int:
-    """As many hundreds of nulls as a CPU core does in a minute, from 100 to 1,000."""
-    hundreds = 60 / seconds_per_inference(method, shape) // 100
+    """The hundreds of nulls that a core does in 3 minutes, from 100 to 1,000."""
+    hundreds = 180 / method.seconds(shape) // 100
     return 100 * int(min(max(hundreds, 1), 10))
 
 
@@ -65,10 +57,13 @@ def plan(method: Method, shape: Shape, n_nulls: int, memory: float | None) -> Pl
     held = _CHUNK_BYTES_PER_EDGE * edges + 12 * shape.samples * genes
     weighed = load.lane_bytes * (1 if method.by_target else shape.targets)
     batch = max(
-        fast / (held + load.lane_bytes * shape.targets), load.lanes / shape.targets
+        fast / (held + load.lane_bytes * load.repeats * shape.targets),
+        load.lanes / shape.targets,
     )
     if current_device().platform == "cpu":
-        cheap = _VECTOR * seconds_per_inference(method, shape) < 4 * _TASK_SECONDS
+        # A narrow batch is shuffled and ranked by scalar code, which a costly method hides.
+        scalar = 1500 * (shape.samples + shape.sources)
+        cheap = load.lane_nanoseconds * load.repeats < scalar
         batch = min(max(batch, _VECTOR * cheap), _WIDEST)
     else:
         batch = min(batch, 2 * n_nulls)
@@ -100,6 +95,6 @@ def check_room(shape: Shape, with_nulls: bool) -> None:
     if edges >= 2**30 or (needed > 2**28 and needed > psutil.virtual_memory().total):
         raise MemoryError(
             f"{shape.sources:,} regulators by {shape.targets:,} targets is {edges:,} "
-            f"edges, which need about {needed / 2**30:,.0f} GiB. Name the `regulators`, "
-            "keep only the more variable genes, or run a few `targets` at a time."
+            f"edges, which need about {needed / 2**30:,.0f} GiB. Name the "
+            "`regulators`, keep fewer genes, or run a few `targets` at a time."
         )

@@ -48,9 +48,11 @@ class Problem:
             )
         place = np.cumsum(moving, dtype=np.int32) - 1
         everything = np.flatnonzero(moving)
+        columns = [None if np.array_equal(g, everything) else place[g] for g in live]
         roles = Roles(
-            gene_ids(data.genes)[moving],
-            *(None if np.array_equal(g, everything) else place[g] for g in live),
+            ids=gene_ids(data.genes)[moving],
+            sources=columns[0],
+            targets=columns[1],
             times=None if data.times is None else np.concatenate(data.times),
             timeline=timeline,
         )

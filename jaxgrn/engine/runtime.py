@@ -6,12 +6,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 import equinox as eqx
 import jax
 
-P = ParamSpec("P")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -51,13 +50,13 @@ def precision(*, double: bool, device: Any = None) -> Iterator[None]:
         yield
 
 
-def kernel(function: Callable[P, Result]) -> Callable[P, Result]:
+def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
     """`eqx.filter_jit`, with the compiler options that suit the current device."""
     on_cpu = eqx.filter_jit(function, compiler_options=_CPU_OPTIONS)  # type: ignore[call-overload]
     elsewhere = eqx.filter_jit(function)
 
     @functools.wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> Result:
+    def call(*args: Any, **kwargs: Any) -> Result:
         compiled = on_cpu if current_device().platform == "cpu" else elsewhere
         return compiled(*args, **kwargs)
 

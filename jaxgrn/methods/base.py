@@ -1,5 +1,6 @@
 """The interface of an inference method."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
@@ -36,6 +37,7 @@ class Blocks(NamedTuple):
 
     targets: int
     repeats: int
+    budget: tuple[float, float]  # The bytes aimed at, and the limit.
 
 
 class Method(eqx.Module):
@@ -49,7 +51,7 @@ class Method(eqx.Module):
     symmetric: ClassVar[bool] = False
     # Whether weights carry the direction of effect in their sign.
     signed: ClassVar[bool] = False
-    # Whether it draws random numbers. It then needs a key, and runs in float32.
+    # Whether it draws random numbers. It then needs a key.
     stochastic: ClassVar[bool] = False
     # Whether targets can be weighed a few at a time.
     by_target: ClassVar[bool] = False
@@ -60,6 +62,13 @@ class Method(eqx.Module):
     @property
     def name(self) -> str:
         return type(self).__name__.lower()
+
+    @property
+    def coarse(self) -> bool:
+        """Whether rounding could change a weight visibly. Then the data, like their
+        nulls, are weighed in float32.
+        """
+        return self.stochastic
 
     def fit(
         self,
@@ -89,6 +98,13 @@ class Method(eqx.Module):
         size = shape.samples * shape.sources
         return Workload(lane_bytes=8 * size, lane_nanoseconds=size)
 
+    def seconds(self, shape: Shape) -> float:
+        """The rough cost of one null on one CPU core, the same on every machine."""
+        load = self.workload(shape)
+        shuffle_and_score = 3 * shape.samples + 10 * shape.sources
+        per_target = load.lane_nanoseconds * load.repeats + shuffle_and_score
+        return 1e-9 * per_target * shape.targets
+
     def prepare(self, samples: Samples) -> Samples:
         """Do the work that reordering each gene's rows would not change."""
         return samples.encode(unit_length)
@@ -105,7 +121,8 @@ class Method(eqx.Module):
         """
         inputs = samples.sources, samples.targets, samples.candidates
         batched = [jnp.broadcast_to(x, (*x.shape[:2], samples.batch)) for x in inputs]
-        return jax.vmap(self.fit, (2, 2, 2, None), 2)(*batched, to_key(stream))
+        fit = functools.partial(self.fit, key=to_key(stream))
+        return jax.vmap(fit, in_axes=2, out_axes=2)(*batched)
 
     def finish(
         self, total: Float[Array, "source target batch"]
@@ -172,7 +189,7 @@ class Method(eqx.Module):
         targets = shape.targets
         if self.by_target:
             targets = _even(targets, min(max(lanes, load.lanes / batch), most))
-        return Blocks(targets, _even(load.repeats, lanes / targets))
+        return Blocks(targets, _even(load.repeats, lanes / targets), (aim, limit))
 
     def __call__(
         self,

@@ -5,7 +5,12 @@ from collections.abc import Callable
 from ..batch.samples import Shape
 from ..data.naming import lookup
 from .base import Method
+from .clr import Clr
 from .correlation import Correlation
+from .dbn import Dbn
+from .dyngenie3 import DynGenie3
+from .forest.planting import MAX_SAMPLES
+from .genie3 import Genie3
 from .mider import Mider
 from .tigress import Tigress
 from .wrappers import Lagged, Reversed
@@ -16,6 +21,10 @@ _METHODS: dict[str, Callable[[], Method]] = {
     "lagged_correlation": lambda: Lagged(Correlation()),
     "tigress": Tigress,
     "mider": Mider,
+    "genie3": Genie3,
+    "dyngenie3": DynGenie3,
+    "dbn": Dbn,
+    "clr": Clr,
 }
 
 
@@ -27,16 +36,22 @@ def method_named(method: Method | str, shape: Shape | None = None) -> Method:
         return method()
     if not isinstance(method, str):
         raise TypeError(
-            f"A method is a name or a `jg.Method`, such as `jg.Tigress()`; got {method!r}."
+            f"A method is a name or a `jg.Method`, not {method!r}. Wrap a plain "
+            "function in `jg.External`."
         )
     choices = _METHODS if shape is None else {"auto": lambda: _auto(shape), **_METHODS}
     return lookup(method, choices, "method")()
 
 
 def _auto(shape: Shape) -> Method:
-    if shape.timeline and shape.samples - len(shape.timeline.lengths) >= 3:
-        return Lagged(Correlation())
-    return Correlation()
+    """A forest, as large as is quick; for data too large for one, a correlation."""
+    timed = shape.timeline and shape.samples - len(shape.timeline.lengths) >= 3
+    forest = DynGenie3 if timed else Genie3
+    if shape.samples <= MAX_SAMPLES and min(shape.sources, shape.targets) > 0:
+        for n_trees, seconds in (500, 3), (100, 30):
+            if forest(n_trees).seconds(shape) <= seconds:
+                return forest(n_trees)
+    return Lagged(Correlation()) if timed else Correlation()
 
 
 def paper_methods() -> dict[str, Method]:
@@ -45,4 +60,6 @@ def paper_methods() -> dict[str, Method]:
         "corr": Correlation(),
         "tigress": Tigress(alpha=1.0),
         "mider": Reversed(Mider(ties="first", min_bins=1)),
+        "genie3": Genie3(max_features="all", importance="full_sample"),
+        "banjo": Dbn(output="best", max_parents=None),
     }

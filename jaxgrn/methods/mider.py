@@ -118,7 +118,7 @@ class Mider(Method):
         return jnp.where(total >= threshold[None, None], total, 0)
 
     def _resolutions(self, n: int) -> list[int]:
-        """Bin counts from the finest down to one at which no table can be too sparse."""
+        """Bin counts, from the finest to one at which no table can be too sparse."""
         resolutions: list[int] = []
         for per_bin in range(2, n + 1):
             bins = max(n // math.ceil(math.sqrt(per_bin * n)), self.min_bins)

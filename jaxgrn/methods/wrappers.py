@@ -1,14 +1,15 @@
 """Methods made from another method."""
 
 import equinox as eqx
-from jaxtyping import Array, Float, Int32, UInt32
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float, UInt32
 
 from ..batch.samples import Samples, Shape
-from .base import Method, Workload
+from .base import Blocks, Method, Workload
 from .settings import require_count
 
 
-def _method(method: Method | str) -> Method:
+def as_method(method: Method | str) -> Method:
     from .catalogue import method_named  # The catalogue lists wrapped methods too.
 
     return method_named(method)
@@ -21,10 +22,11 @@ def _inherited(trait: str) -> property:
 class _Wrapper(Method):
     """Behaves as the method that it wraps."""
 
-    method: Method = eqx.field(converter=_method)
+    method: Method = eqx.field(converter=as_method)
 
     signed = _inherited("signed")  # type: ignore[assignment]
     stochastic = _inherited("stochastic")  # type: ignore[assignment]
+    coarse = _inherited("coarse")
     by_target = _inherited("by_target")  # type: ignore[assignment]
     resolution = _inherited("resolution")  # type: ignore[assignment]
 
@@ -35,13 +37,14 @@ class _Wrapper(Method):
     def workload(self, shape: Shape) -> Workload:
         return self.method.workload(shape)
 
-    def weigh(
+    def partial_weights(
         self,
         samples: Samples,
         stream: UInt32[Array, ""],
-        repeats: Int32[Array, " repeat"],
+        blocks: Blocks,
+        span: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> Float[Array, "source target batch"]:
-        return self.method.weigh(samples, stream, repeats)
+        return self.method.partial_weights(samples, stream, blocks, span)
 
     def finish(
         self, total: Float[Array, "source target batch"]

@@ -2,7 +2,7 @@
 
 import abc
 import math
-from typing import Self
+from typing import ClassVar, Self
 
 import equinox as eqx
 import jax
@@ -16,6 +16,9 @@ from ..data.expression import Expression
 
 class Null(eqx.Module):
     """A way to make datasets like the real one, but with no network in them."""
+
+    # False if unrelated genes are known to look a little unlike their nulls.
+    exact: ClassVar[bool] = True
 
     @property
     def name(self) -> str:
@@ -68,6 +71,9 @@ class Reordering(Null):
             moved = jax.tree.map(lambda x: pick(x, order), side)
             return jax.lax.optimization_barrier(moved)
 
+        if samples.parts:
+            parts = (self.reorder(part, stream, numbers) for part in samples.parts)
+            return samples.replace(parts=tuple(parts))
         targets = move(samples.targets, samples.target_ids)
         if self.hold_regulators:
             return samples.replace(targets=targets)

@@ -15,8 +15,8 @@ def resolve_null(null: str | Null | Callable, timeline: Timeline | None) -> Null
     """Turn a name, a scheme or a function into a scheme."""
     if isinstance(null, Null):
         return null
-    if isinstance(null, type) and issubclass(null, Null):
-        return null()
+    if isinstance(null, type):
+        return resolve_null(null(), timeline)
     if callable(null):
         return Custom(null)
     schemes: dict[str, Callable[[], Null]] = {

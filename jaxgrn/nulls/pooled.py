@@ -1,6 +1,6 @@
 """The nulls of Muldoon et al. 2019, which draw every cell from a pool."""
 
-from typing import Self
+from typing import Any, Self
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -48,7 +48,7 @@ class Pooled(Resampling):
             for side in ("left", "right")
         )
         bits = _cell_streams(n_samples, roles, stream, numbers)
-        sample = first + below(bits, end - first)
+        sample = below(bits, end - first) + first
         return pick(cells, sample * n_genes + below(branch(bits, 0), n_genes))
 
 
@@ -60,7 +60,7 @@ class Ensemble(Resampling):
             the five-node study, these are all 36 pairs of motif and gate.
     """
 
-    members: Float[Array, "member sample gene"]
+    members: Float[Any, "member sample gene"]
 
     def __init__(self, members: ArrayLike) -> None:
         self.members = members if eqx.is_array(members) else np.asarray(members)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import Self
+from typing import ClassVar, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -70,8 +70,10 @@ class Shift(_InTime):
     small as series are added.
     """
 
+    exact: ClassVar = False
+
     def arrangements(self, shape: Shape) -> float:
-        return count_orders(_timeline(shape)) * max(_timeline(shape).lengths)
+        return count_orders(_timeline(shape)) * _timeline(shape).longest
 
     def rows(
         self,
@@ -80,7 +82,7 @@ class Shift(_InTime):
         shape: Shape,
     ) -> Int32[Array, "sample gene null"]:
         timeline, stream = _timeline(shape), branch(genes, numbers)
-        offset = below(stream, max(timeline.lengths))
+        offset = below(stream, timeline.longest)
         return _rearranged(timeline, _shuffled(timeline, stream), offset)
 
 
@@ -91,6 +93,8 @@ class Nudge(_InTime):
     with a stimulus. Where even all offsets are too few, as in one series, time is also
     reversed. The arrangements are visited in turn, so p has almost no sampling error.
     """
+
+    exact: ClassVar = False
 
     def for_data(self, data: Expression, genes: list[str]) -> Self:
         if data.times is not None and count_orders(Timeline.of(data.times)) > 5040:
@@ -106,7 +110,7 @@ class Nudge(_InTime):
 
     def _moves(self, timeline: Timeline) -> tuple[int, int]:
         """The number of offsets, and of directions of time."""
-        orders, length = count_orders(timeline), max(timeline.lengths)
+        orders, length = count_orders(timeline), timeline.longest
         directions = 2 if orders * length < _ENOUGH_ARRANGEMENTS and length > 2 else 1
         fixed = orders * directions
         offsets = max(1, (max(FEW_ARRANGEMENTS, length) // fixed - 1) | 1)

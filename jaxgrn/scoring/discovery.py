@@ -5,20 +5,22 @@ share of the nulls, the pilot, puts every edge on one scale, and the rest fill o
 histogram on that scale. The data and those nulls are then treated exactly alike.
 """
 
-from typing import Self
+from typing import Any, Self
 
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Bool, Float32, Int32
 
+from ..batch.axes import count_cells
 from .tally import Tally
 
 # Bins are the leading bits of a float: 512 to each doubling of z + 4, from 1 to 4096.
 _DROPPED_BITS = 14
 N_BINS = 12 * 2 ** (23 - _DROPPED_BITS)
 _ONE = 0x3F800000
+# False edges added to those expected under an approximate null, whose far tail is short.
+_DOUBT = 0.1
 
 
 def pilot_size(n_nulls: int) -> int:
@@ -29,8 +31,8 @@ def pilot_size(n_nulls: int) -> int:
 class Scale(eqx.Module):
     """Standardises each edge by the mean and spread of its own nulls."""
 
-    mean: Float32[Array, " edge"]
-    gain: Float32[Array, " edge"]
+    mean: Float32[Any, " edge"]
+    gain: Float32[Any, " edge"]
 
     @classmethod
     def neutral(cls, n_edges: int) -> Self:
@@ -49,7 +51,7 @@ class Scale(eqx.Module):
         spread = np.hypot(spread, 0.2 * spread.mean() or 1.0)
         return cls(mean.astype(np.float32), (1 / spread).astype(np.float32))
 
-    def bins(self, weights: Float32[Array, "edge null"]) -> Int32[Array, "edge null"]:
+    def bins(self, weights: Float32[Any, "edge null"]) -> Int32[Array, "edge null"]:
         """The histogram bin of each standardised weight."""
         z = (weights - self.mean[:, None]) * self.gain[:, None]
         bits = (z + 4).clip(1, 4095).view(np.int32)
@@ -59,14 +61,11 @@ class Scale(eqx.Module):
         self, nulls: Float32[Array, "edge null"], counted: Bool[Array, " null"]
     ) -> Int32[Array, " bin"]:
         """Pool a chunk of nulls."""
-        bins = lax.optimization_barrier(
-            jnp.where(counted[None], self.bins(nulls), N_BINS)
-        )
-        counts = jnp.zeros(N_BINS + 1, jnp.int32).at[bins.ravel()]
-        return counts.add(1, mode="promise_in_bounds", wrap_negative_indices=False)[:-1]
+        bins = jnp.where(counted[None], self.bins(nulls), N_BINS)
+        return count_cells(bins, N_BINS + 1)[:-1]
 
     def q_values(
-        self, weights: np.ndarray, histogram: np.ndarray, resolution: float
+        self, weights: np.ndarray, histogram: np.ndarray, resolution: float, exact: bool
     ) -> dict[str, np.ndarray]:
         """Benjamini-Hochberg on the pooled p, and the standard error of that count."""
         # Nulls that tie with an edge but for rounding must count against it.
@@ -74,6 +73,7 @@ class Scale(eqx.Module):
         bins = np.asarray(self.bins(weights[:, None]))[:, 0]
         false = 1 + np.cumsum(histogram[::-1])[::-1]
         called = np.cumsum(np.bincount(bins, minlength=N_BINS)[::-1])[::-1]
-        rate = false / (1 + histogram.sum()) * len(bins) / np.maximum(called, 1)
+        expected = false / (1 + histogram.sum()) * len(bins)
+        rate = (expected + (0 if exact else _DOUBT)) / np.maximum(called, 1)
         q = np.minimum.accumulate(rate).clip(max=1)[bins]
         return {"q": q, "q_se": q / np.sqrt(false[bins])}

@@ -7,21 +7,14 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32
 
-from ..batch.axes import rows
-from ..batch.sorting import doubled_ranks, merge, sort
+from ..batch.axes import count_cells, rows
+from ..batch.sorting import doubled_ranks, merge, slack, sort
 
 Verdicts = tuple[Bool[Array, "edge null"], Bool[Array, "edge null"]]
 
 MAX_SORTED_EDGES = 2**14
 _FRACTION_BITS, _DOUBLINGS = 11, 32
 _N_BINS = 2**_FRACTION_BITS * _DOUBLINGS
-
-
-def slack(weights: Array, resolution: float) -> Array:
-    """How far another weight may be from each of these and still tie with it."""
-    precision = jnp.finfo(weights.dtype)
-    relative = 1e-12 if precision.bits == 64 else 16 * float(precision.eps)
-    return relative * jnp.abs(weights) + max(resolution, 4 * float(precision.tiny))
 
 
 class SortedRanks(eqx.Module):
@@ -74,9 +67,7 @@ def _counted_ranks(
     cells = lax.optimization_barrier(
         bins * batch + jnp.arange(batch, dtype=jnp.int32)[None]
     )
-    counts = jnp.zeros(_N_BINS * batch, jnp.int32).at[cells.ravel()]
-    counts = counts.add(1, mode="promise_in_bounds", wrap_negative_indices=False)
-    counts = counts.reshape(_N_BINS, batch)
+    counts = count_cells(cells, _N_BINS * batch).reshape(_N_BINS, batch)
     ranks = 2 * lax.associative_scan(jnp.add, counts) - counts
     return lax.optimization_barrier(
         rows(lax.optimization_barrier(ranks).ravel(), cells)

@@ -8,25 +8,26 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int32
 
 from ..batch.axes import fold
-from .ranking import MAX_SORTED_EDGES, BinnedRanks, SortedRanks, slack
+from ..batch.sorting import slack
+from .ranking import MAX_SORTED_EDGES, BinnedRanks, SortedRanks
 
 
 class Tally(NamedTuple):
-    """What is kept of the nulls, for each edge."""
+    """What is kept of the nulls, for each edge, on the device or the host."""
 
-    wins: Int32[Array, " edge"]  # Nulls whose weight the data's exceeds.
-    losses: Int32[Array, " edge"]
-    rank_wins: Int32[Array, " edge"]
-    rank_losses: Int32[Array, " edge"]
-    total: Float[Array, " edge"]
-    squares: Float[Array, " edge"]
-    largest: Float[Array, " edge"]
+    wins: Int32[Any, " edge"]  # Nulls whose weight the data's exceeds.
+    losses: Int32[Any, " edge"]
+    rank_wins: Int32[Any, " edge"]
+    rank_losses: Int32[Any, " edge"]
+    total: Float[Any, " edge"]
+    squares: Float[Any, " edge"]
+    largest: Float[Any, " edge"]
 
-    def plus(self, other: Self) -> Self:
+    def plus(self, other: "Tally") -> "Tally":
         """The tally of both sets of nulls."""
         larger = self.largest.clip(other.largest)
         sums = (a + b for a, b in zip(self[:-1], other[:-1], strict=True))
-        return self._make((*sums, larger))
+        return Tally._make((*sums, larger))
 
     def moments(self, n_nulls: int) -> tuple[Any, Any]:
         """The mean and standard deviation of the null weights."""
@@ -69,9 +70,9 @@ class Observed(eqx.Module):
         """Compare with a chunk of nulls, of which the uncounted are padding."""
         weights = self.weights[:, None]
         margin = slack(weights, self.resolution)
-        outcomes = nulls < weights - margin, nulls > weights + margin
-        outcomes += self.ranks.compare(nulls)
+        by_weight = nulls < weights - margin, nulls > weights + margin
+        outcomes = *by_weight, *self.ranks.compare(nulls)
         counts = ((won & counted[None]).sum(1, dtype=jnp.int32) for won in outcomes)
         nulls = lax.optimization_barrier(jnp.where(counted[None], nulls, 0).T)
         total, squares = fold(jnp.add, nulls), fold(jnp.add, nulls * nulls)
-        return Tally(*counts, total, squares, fold(jnp.maximum, nulls))
+        return Tally._make((*counts, total, squares, fold(jnp.maximum, nulls)))

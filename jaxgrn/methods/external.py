@@ -1,0 +1,152 @@
+"""Any Python function as a method, run on the host."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float, Int32, UInt32
+
+from ..batch.samples import Samples, Shape
+from .base import Method, Workload
+from .settings import require_count
+
+
+class External(Method):
+    """Confidence for a function from `values[sample, gene]` to `weights[gene, gene]`.
+
+    The function gets a NumPy copy of the regulators and targets that vary, on their
+    own scale, and is never called twice at once. Seed it yourself if it is random.
+
+    It takes one matrix, but the default null holds the regulators still while a target
+    moves. So the targets move a few at a time, in several calls for each null. With a
+    null that moves every gene, such as `"permute"`, there is one call.
+
+    Args:
+        function: Returns weights as [source, target]; their magnitudes are used.
+        signed: Whether their signs give the direction of effect.
+        max_calls: The most calls for one null. As many as there are targets is exact,
+            and one is enough if a weight depends on its two genes alone.
+    """
+
+    function: "_Guarded"
+    signed: bool = eqx.field(static=True)  # type: ignore[misc]
+    max_calls: int = eqx.field(static=True)
+
+    def __init__(
+        self,
+        function: Callable[[np.ndarray], Any],
+        signed: bool = False,
+        max_calls: int = 8,
+    ) -> None:
+        if not callable(function):
+            raise TypeError(f"`External` wraps a function, not {function!r}.")
+        require_count("max_calls", max_calls, 1)
+        self.function, self.signed, self.max_calls = (
+            _Guarded(function),
+            signed,
+            max_calls,
+        )
+
+    @property
+    def coarse(self) -> bool:
+        return True
+
+    def workload(self, shape: Shape) -> Workload:
+        return Workload(2**30 / shape.targets, 1e9 / shape.targets, lanes=1)
+
+    def prepare(self, samples: Samples) -> Samples:
+        """Carry the values as bits, which casting to float32 leaves whole."""
+
+        def words(x: Array) -> tuple[Array, ...]:
+            bits = lax.bitcast_convert_type(x, jnp.uint32).reshape(*x.shape, -1)
+            return jnp.zeros_like(x), *jnp.moveaxis(bits, -1, 0)
+
+        return samples.encode(words)
+
+    def weigh(
+        self,
+        samples: Samples,
+        stream: UInt32[Array, ""],
+        repeats: Int32[Array, " repeat"],
+    ) -> Float[Array, "source target batch"]:
+        def on_host(x: Any, y: Any, source_ids: Any, target_ids: Any) -> np.ndarray:
+            x, y = (np.stack(w, -1).view(f"f{4 * len(w)}")[..., 0] for w in (x, y))
+            x = np.broadcast_to(x, (*x.shape[:2], y.shape[2]))
+            ids = np.asarray(source_ids), np.asarray(target_ids)
+            nulls = (self._apart(x[..., b], y[..., b], *ids) for b in range(y.shape[2]))
+            return np.stack(list(nulls), -1)
+
+        shape = *samples.candidates.shape[:2], samples.batch
+        weights = jax.pure_callback(
+            on_host,
+            jax.ShapeDtypeStruct(shape, jnp.float32),
+            samples.sources[1:],
+            samples.targets[1:],
+            samples.source_ids,
+            samples.target_ids,
+            vmap_method="sequential",
+        )
+        return weights.astype(samples.dtype)
+
+    def _apart(
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        source_ids: np.ndarray,
+        target_ids: np.ndarray,
+    ) -> np.ndarray:
+        """Weigh regulators against targets, where a gene may differ between roles."""
+        columns = {
+            gene: i for i, gene in enumerate(dict.fromkeys([*source_ids, *target_ids]))
+        }
+        own = np.array([columns[gene] for gene in target_ids])
+        matrix = np.hstack([x, y[:, own >= len(source_ids)]]).astype(float)
+        n_calls = self.max_calls if (matrix[:, own] != y).any() else 1
+        if (np.sort(matrix[:, own], 0) != np.sort(y, 0)).any():
+            n_calls = len(own)  # Lagged values must never stand in as regulators.
+        weights = np.empty((len(source_ids), len(own)), np.float32)
+        by_name = np.argsort(target_ids)
+        for call in range(min(n_calls, len(own))):
+            moved, values = by_name[call::n_calls], matrix.copy()
+            values[:, own[moved]] = y[:, moved]
+            weights[:, moved] = self.function(values)[: len(source_ids), own[moved]]
+        return weights
+
+
+class _Guarded:
+    """Calls a user's function, keeping its error for `raise_host_errors`."""
+
+    def __init__(self, function: Callable[[np.ndarray], Any]) -> None:
+        self.function, self.lock = function, threading.Lock()
+        self.errors: list[Exception] = []
+
+    def __repr__(self) -> str:
+        return getattr(self.function, "__qualname__", None) or repr(self.function)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        square = (values.shape[1],) * 2
+        with self.lock:
+            try:
+                if not self.errors:
+                    weights = np.asarray(self.function(values), float)
+                    if weights.shape == square:
+                        return weights
+                    raise ValueError(
+                        f"{self} returned shape {weights.shape} for data of shape "
+                        f"{values.shape}. It must return {square}: [source, target]."
+                    )
+            except Exception as error:  # XLA would turn it into a page of its own text.
+                self.errors.append(error)
+        return np.full(square, np.nan)
+
+
+def raise_host_errors(method: Method) -> None:
+    """Raise what an external function within `method` has raised, if anything."""
+    for leaf in jax.tree.leaves(method):
+        if isinstance(leaf, _Guarded) and leaf.errors:
+            raise leaf.errors.pop()

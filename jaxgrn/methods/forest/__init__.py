@@ -1,0 +1,1 @@
+"""Regression forests, grown for many targets at once."""

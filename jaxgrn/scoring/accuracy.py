@@ -1,0 +1,155 @@
+"""How well weights recover a known network."""
+
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..data.edges import ENDS, read_network
+from ..data.naming import quoted
+
+
+def evaluate(weights: Any, truth: Any) -> dict[str, Any]:
+    """Score a ranking of edges, and the network chosen from it, against the truth.
+
+    Self-edges are left out. A NaN weight, as of a flat gene, ranks last. Tied edges
+    enter together, so no score depends on their order.
+
+    Args:
+        weights: [..., source, target], a result of `infer` or `confidence`, or the
+            path of an edge table. A larger weight is stronger.
+        truth: [source, target], non-zero for an edge and NaN if unknown, or the path of
+            a DREAM or BEELINE gold standard. A file that lists non-edges leaves the
+            pairs that it omits unknown.
+
+    Returns:
+        `aupr` (average precision), `auroc`, and `early_precision` among as many edges
+        as are true. Then `f1`, `sensitivity` and `specificity` of the `selected` edges
+        of a result, of the ones in a 0/1 matrix, or else of those same top edges. Each
+        is a number, or an array over the leading axes of `weights`.
+    """
+    scores, chosen, known = _aligned(weights, truth)
+    pairs = known.notnull().values & (known.source != known.target).values
+    true = known.values[pairs] != 0
+    if true.all() or not true.any():
+        raise ValueError(
+            f"The truth has {true.sum()} edges among these {true.size} pairs of genes. "
+            "It needs both edges and non-edges."
+        )
+    selected = None if chosen is None else chosen.values[..., pairs] == 1
+    metrics = _metrics(scores.values[..., pairs].astype(float), true, selected)
+    if scores.ndim == 2:
+        return {name: float(value) for name, value in metrics.items()}
+    if isinstance(weights, xr.DataArray | xr.Dataset):
+        template = scores.isel(source=0, target=0, drop=True)
+        return {name: template.copy(data=x).rename(name) for name, x in metrics.items()}
+    return metrics
+
+
+def _metrics(
+    scores: np.ndarray, true: np.ndarray, selected: np.ndarray | None
+) -> dict[str, np.ndarray]:
+    n_true, n_false = true.sum(), (~true).sum()
+    scores = np.nan_to_num(scores, nan=-np.inf, neginf=-np.inf)
+    order = np.argsort(-scores, axis=-1)
+    ordered, hits = np.take_along_axis(scores, order, -1), true[order]
+    # For each edge, the number ranked above its tie, and the number down to its end.
+    place = np.arange(1, true.size + 1)
+    starts = ~np.isclose(ordered, np.roll(ordered, 1, -1), rtol=1e-12, atol=0)
+    above = np.maximum.accumulate(np.where(starts, place - 1, 0), -1)
+    ends = np.where(np.roll(starts, -1, -1), place, true.size)
+    through = np.minimum.accumulate(ends[..., ::-1], -1)[..., ::-1]
+    found = np.take_along_axis(hits.cumsum(-1), through - 1, -1)
+
+    mean_rank = (hits * (above + through + 1) / 2).sum(-1)
+    early = (hits * ((n_true - above) / (through - above)).clip(0, 1)).sum(-1)
+    right, called = early, n_true
+    if selected is not None:
+        right, called = (selected & true).sum(-1), selected.sum(-1)
+    return {
+        "aupr": (hits * found / through).sum(-1) / n_true,
+        "auroc": 1 - (mean_rank - n_true * (n_true + 1) / 2) / (n_true * n_false),
+        "early_precision": early / n_true,
+        "f1": 2 * right / (called + n_true),
+        "sensitivity": right / n_true,
+        "specificity": 1 - (called - right) / n_false,
+    }
+
+
+def _aligned(
+    weights: Any, truth: Any
+) -> tuple[xr.DataArray, xr.DataArray | None, xr.DataArray]:
+    """The weights, the selection if there is one, and the truth, on the same genes."""
+    known = _from_edges(read_network(truth)) if _is_path(truth) else None
+    chosen = None
+    if _is_path(weights):
+        table = read_network(weights).set_index(ENDS)
+        weights = table.filter(["weight", "selected"]).astype(float).to_xarray()
+        weights = weights.rename(weight="iw")
+        if known is not None:  # A list of edges may omit genes; those edges rank last.
+            _check_overlap(weights, known)
+            weights = xr.align(weights, known, join="outer")[0]
+    if isinstance(weights, xr.Dataset):
+        weights, chosen = weights["iw"], weights.get("selected")
+    scores = _labelled(weights, None if known is not None else truth)
+    if known is None:
+        known = _labelled(truth, scores).astype(float)
+    _check_overlap(scores, known)
+    unlisted = 0 if known.attrs.get("only_edges") else np.nan
+    known = known.reindex(
+        source=scores.source, target=scores.target, fill_value=unlisted
+    )
+    if chosen is None and np.isin(scores.fillna(0), (0, 1)).all():
+        chosen = scores
+    return scores, None if chosen is None else chosen.transpose(*scores.dims), known
+
+
+def _is_path(x: Any) -> bool:
+    return isinstance(x, str | os.PathLike)
+
+
+def _from_edges(table: pd.DataFrame) -> xr.DataArray:
+    genes = np.union1d(table["source"], table["target"])
+    known = (
+        table.set_index(ENDS)["weight"].to_xarray().reindex(source=genes, target=genes)
+    )
+    if (table["weight"] != 0).all():
+        return known.fillna(0).assign_attrs(only_edges=True)
+    return known
+
+
+def _labelled(matrix: Any, like: Any) -> xr.DataArray:
+    """Label a matrix with its own gene names, those of `like`, or G1, G2, ..."""
+    if isinstance(matrix, xr.DataArray) and set(ENDS) <= set(matrix.indexes):
+        return matrix.transpose(..., *ENDS)
+    if isinstance(matrix, pd.DataFrame) and not isinstance(matrix.index, pd.RangeIndex):
+        return xr.DataArray(matrix.to_numpy(), [matrix.index, matrix.columns], ENDS)
+    values = np.asarray(matrix)
+    if values.ndim < 2:
+        raise ValueError(
+            f"Expected a [source, target] matrix, got shape {values.shape}."
+        )
+    names = [[f"G{i + 1}" for i in range(n)] for n in values.shape[-2:]]
+    if like is not None:
+        like = _labelled(like, None)
+        if like.shape[-2:] != values.shape[-2:]:
+            raise ValueError(
+                f"The weights and the truth differ in shape: {values.shape[-2:]} and "
+                f"{like.shape[-2:]}. Label both with gene names, or make them match."
+            )
+        names = [list(like[end].values) for end in ENDS]
+    elif values.shape[-1] != values.shape[-2]:  # No gene is then known to be in both.
+        names[1] = [f"target {name}" for name in names[1]]
+    dims = [*(f"axis_{i}" for i in range(values.ndim - 2)), *ENDS]
+    return xr.DataArray(values, dict(zip(ENDS, names, strict=True)), dims)
+
+
+def _check_overlap(weights: Any, known: xr.DataArray) -> None:
+    ours, theirs = ([*x.source.values, *x.target.values] for x in (weights, known))
+    if not set(ours) & set(theirs):
+        raise ValueError(
+            f"The weights name the genes {quoted(dict.fromkeys(ours))}, and the truth "
+            f"{quoted(dict.fromkeys(theirs))}. Use the same names in both."
+        )
