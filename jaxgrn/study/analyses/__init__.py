@@ -1,0 +1,1 @@
+"""Tables that answer questions about the result of a sweep."""
