@@ -73,7 +73,13 @@ def row(*cells):
 def report(job, ours, against, theirs, goal=None, at_most=False):
     """One row: how many times faster we are or, with `at_most`, slower."""
     ratio = ours.warm / theirs if at_most else theirs / ours.warm
-    shown = f"{ratio:,.0f}x" if ratio >= 20 else f"{ratio:.1f}x"
+    shown = (
+        f"{ratio:,.0f}x"
+        if ratio >= 20
+        else f"{ratio:.2g}x"
+        if ratio < 1
+        else f"{ratio:.1f}x"
+    )
     verdict = ""
     if goal:
         met = ratio <= goal if at_most else ratio >= goal

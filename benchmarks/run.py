@@ -11,7 +11,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pandas as pd
-from baselines import forests, numpy_correlation, odeint, sklearn_tigress
+from baselines import forests, numpy_correlation, numpy_study, odeint, sklearn_tigress
 from measure import command, in_new_process, peak_megabytes, report, row, timed
 
 import jaxgrn as jg
@@ -23,6 +23,16 @@ def confidence(method, shape, n_nulls, **options):
     def job(rng):
         data = rng.normal(size=shape)
         jg.confidence(data, method, n_nulls=n_nulls, progress=False, **options)
+
+    return timed(job).scaled(1 / n_nulls)
+
+
+def in_time(method, n_nulls, null):
+    """The time for each null of a five-gene time course."""
+
+    def job(rng):
+        data = jg.Expression(rng.normal(size=(21, 5)), times=np.arange(21))
+        jg.confidence(data, method, n_nulls=n_nulls, null=null, progress=False)
 
     return timed(job).scaled(1 / n_nulls)
 
@@ -137,13 +147,7 @@ def permutation_test():
 
 def dbn():
     def course(method):
-        def job(rng):
-            data = jg.Expression(rng.normal(size=(21, 5)), times=np.arange(21))
-            jg.confidence(
-                data, method, n_nulls=200_000, null=jg.Permute(hold_regulators=True)
-            )
-
-        return timed(job).scaled(1 / 200_000)
+        return in_time(method, 200_000, jg.Permute(hold_regulators=True))
 
     cheapest = course("correlation").warm
     for name, method in ("posterior", jg.Dbn()), ("best", jg.paper_methods()["banjo"]):
@@ -167,6 +171,69 @@ def defaults():
         )
 
 
+def study():
+    def to_store(run):
+        def job(_):
+            with tempfile.TemporaryDirectory() as folder:
+                run(folder)
+
+        return job
+
+    ours = timed(
+        to_store(
+            lambda folder: jg.sweep(jg.Study(methods=["corr"]), folder, progress=False)
+        ),
+        5,
+    )
+    theirs = timed(to_store(numpy_study.main_experiment), 0)
+    report(
+        "main experiment, correlation, to a store",
+        ours,
+        "NumPy and SciPy",
+        theirs.warm,
+        10,
+    )
+
+
+def sweep_rates():
+    """Each method in a sweep and in `confidence`, and the whole study's estimate."""
+    for name, method in jg.paper_methods().items():
+        n_k, noise, n_nulls = {
+            "tigress": (8, [0.1], 100),
+            "genie3": (4, [0.1], 12),
+        }.get(name, (17, [0, 0.05, 0.1, 0.2, 0.5], 1000))
+        factors = {
+            "k": np.logspace(-2, 2, n_k),
+            "noise": noise,
+            "stimulated": "AB",
+            "intervals": "full",
+        }
+        small = jg.Study(
+            methods={name: method}, n_nulls=n_nulls, replicates=1, **factors
+        )
+        runs = n_k**2 * len(noise) * (36 + n_nulls)
+        ours = timed(lambda _, small=small: jg.sweep(small, progress=False), 1).scaled(
+            1 / runs
+        )
+        job = f"sweep, {name}, {n_nulls:,} nulls, each inference"
+        n_nulls = {"tigress": 2048, "genie3": 256}.get(name, 200_000)
+        alone = in_time(method, n_nulls, "pooled")
+        report(
+            job,
+            ours,
+            "`confidence`, pooled nulls",
+            alone.warm,
+            0.8,
+        )
+    print(f"\nThe main experiment: {jg.Study().estimate()}\n")
+
+
+def study_peak(n_nulls):
+    with tempfile.TemporaryDirectory() as folder:
+        jg.sweep(jg.Study(methods=["corr"], n_nulls=n_nulls), folder, progress=False)
+    return peak_megabytes()
+
+
 def cores():
     for job in ("correlation", (100, 100), 10_000), ("tigress", (21, 5), 10_000):
         one, two = (in_new_process(confidence, *job, cores=n) for n in (1, 2))
@@ -181,18 +248,19 @@ def peak(n_nulls):
 
 
 def memory():
-    few, many = (in_new_process(peak, n) for n in (1000, 10_000))
-    goal = "at most 1.15x" + ("" if many <= 1.15 * few else ", MISSED")
-    job = "peak memory, correlation, 100 x 100, 10,000 nulls"
-    row(
-        job,
-        "",
-        f"{many:.0f} MB",
-        "1,000 nulls",
-        f"{few:.0f} MB",
-        f"{many / few:.2f}x",
-        goal,
-    )
+    for job, measure, n_nulls in [
+        ("correlation, 100 x 100", peak, 1000),
+        ("main experiment, correlation", study_peak, 100),
+    ]:
+        few, many = (in_new_process(measure, n) for n in (n_nulls, 10 * n_nulls))
+        goal = "at most 1.15x" + ("" if many <= 1.15 * few else ", MISSED")
+        cells = (
+            f"{many:.0f} MB",
+            f"{n_nulls:,} nulls",
+            f"{few:.0f} MB",
+            f"{many / few:.2f}x",
+        )
+        row(f"peak memory, {job}, {10 * n_nulls:,} nulls", "", *cells, goal)
 
 
 def command_line():
@@ -229,6 +297,8 @@ GROUPS = [
     permutation_test,
     dbn,
     defaults,
+    study,
+    sweep_rates,
     cores,
     memory,
     command_line,

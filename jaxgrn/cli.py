@@ -34,6 +34,9 @@ def infer(
     regulators: Annotated[Path | None, Option(help="One gene to a line.")] = None,
     targets: Annotated[Path | None, Option(help="One gene to a line.")] = None,
     seed: Seed = 0,
+    store: Annotated[
+        Path | None, Option(help="A folder for checkpoints, to resume from.")
+    ] = None,
     genes_in: Annotated[
         Literal["rows", "columns"] | None, Option(help="If the labels do not show it.")
     ] = None,
@@ -61,11 +64,38 @@ def infer(
         regulators=regulators and read_gene_list(regulators),
         targets=targets and read_gene_list(targets),
         seed=seed,
+        store=store,
     )
     table = jg.edge_table(result)
     write_edges(table, output)
     _summarise(result)
     _say(f"Wrote {len(table):,} edges to {output}; {table.selected.sum():,} selected.")
+
+
+@app.command()
+def sweep(
+    study: Annotated[Path, Argument(help="A TOML file of Study's arguments.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The store to fill or resume.")
+    ] = None,
+    seed: Seed = 0,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Only say how long it will take.")
+    ] = False,
+    distributed: Annotated[
+        bool, Option("--distributed", help="Join the other hosts of a cluster job.")
+    ] = False,
+) -> None:
+    """Run a factorial study of five-node networks."""
+    if output is None and not estimate:
+        raise ValueError("Name a folder for the result with -o, or pass --estimate.")
+    _start_jax(distributed)
+    design = jg.Study.from_toml(study)
+    if estimate:
+        print(design.estimate())
+        return
+    jg.sweep(design, output, seed)
+    _say(f"Finished {design}. Open it with xarray.open_zarr({str(output)!r}).")
 
 
 @app.command()
@@ -99,10 +129,12 @@ def _summarise(result: Any) -> None:
     )
 
 
-def _start_jax() -> None:
+def _start_jax(distributed: bool = False) -> None:
     """Keep compiled kernels between commands, unless the user has arranged that."""
     import jax
 
+    if distributed:
+        jax.distributed.initialize()
     if not jax.config.values["jax_compilation_cache_dir"]:
         cache = platformdirs.user_cache_dir("jaxgrn")
         jax.config.update("jax_compilation_cache_dir", cache)

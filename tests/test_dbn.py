@@ -83,7 +83,6 @@ def test_twins_are_drawn_as_the_best_parent_equally_often():
     x = RNG(0).normal(size=(1, 40, 4))
     x[..., 3] = x[..., 1]
     x[0, 1:, 0] = x[0, :-1, 1]
-    w = np.mean(
-        [weights(in_time(x), jg.Dbn("best"), seed=s)[:, 0] for s in range(100)], 0
-    )
+    method = jg.Dbn("best", max_parents=2)
+    w = np.mean([weights(in_time(x), method, seed=s)[:, 0] for s in range(100)], 0)
     assert w[1] + w[3] == 1 and abs(w[1] - 0.5) < 0.15

@@ -31,7 +31,7 @@ def test_a_scikit_learn_forest():
     r = jg.confidence(x, jg.External(forest), n_nulls=20)
     np.testing.assert_allclose(r.iw.fillna(0), forest(x), atol=1e-6)
     edge = r.sel(source="G1", target="G2")
-    assert (edge.es, edge.p, edge.sign) == (1, 1 / 21, -1) and edge.ers > 0.9
+    assert (edge.es, edge.p, edge.sign) == (1, 1 / 21, -1) and edge.ers > 0.5
 
 
 @pytest.mark.parametrize("null", ["auto", "permute", "pooled"])

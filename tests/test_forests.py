@@ -70,6 +70,7 @@ def test_trees_grow_until_all_variance_is_explained(n):
     np.testing.assert_allclose(w.sum(0), 1, atol=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:Weights and mean null")
 def test_nulls_with_their_own_regulators_are_inferred_like_data():
     x, other = network(50, 4), network(51, 4)[:50]
     forest = jg.Genie3(n_trees=20)

@@ -34,10 +34,16 @@ def branch(stream: ArrayLike, *labels: ArrayLike) -> Stream:
     return bits
 
 
+def draws_at(stream: Stream, places: Array) -> Stream:
+    """Each stream's draws at these places, whose axes come first."""
+    salt = _salt(places).reshape(places.shape + (1,) * stream.ndim)
+    stream = jax.lax.expand_dims(stream, range(places.ndim))
+    return _mix(jnp.add(*jax.lax.optimization_barrier((stream, salt))))
+
+
 def sequence(stream: Stream, n: int) -> UInt32[Array, "n ..."]:
     """The first `n` draws of each stream."""
-    position = jax.lax.broadcasted_iota(jnp.uint32, (n,) + (1,) * stream.ndim, 0)
-    return _mix(jnp.add(*jax.lax.optimization_barrier((stream[None], _salt(position)))))
+    return draws_at(stream, jnp.arange(n, dtype=jnp.uint32))
 
 
 def uniform(bits: Stream) -> Float32[Array, "..."]:

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable, Iterator
-from numbers import Real
 from typing import Any, TypeVar
 
 import jax
@@ -17,7 +16,8 @@ from ..scoring.discovery import Scale, pilot_size
 from . import kernels, planning
 from .problem import Problem
 from .progress import Progress
-from .runtime import has_double, precision, run_tasks
+from .runtime import has_double, precision
+from .workers import Workers
 
 T = TypeVar("T")
 
@@ -29,8 +29,8 @@ class Driver:
         self, problem: Problem, seed: int, memory: float | None, progress: bool
     ) -> None:
         require_count("seed", seed, 0)
-        if memory is not None and not (isinstance(memory, Real) and memory > 0):
-            raise ValueError(f"`memory` must be a number of bytes, got {memory!r}.")
+        planning.check_memory_budget(memory)
+        self.workers = Workers()
         self.problem, self.memory, self.progress = problem, memory, progress
         words = np.random.SeedSequence(seed).generate_state(2)
         self.streams = kernels.Streams(*map(np.asarray, words))
@@ -51,13 +51,10 @@ class Driver:
             precision(double=double),
             Progress(f"Inferring with {method.name}", n_blocks, self.progress) as bar,
         ):
-            samples = jax.device_put(self.prepared)
-
-            def work(span: range) -> Any:
-                stream = self.streams.method
-                return kernels.weigh(method, samples, stream, blocks, _bounds(span))
-
-            total = _collect(work, tasks, np.add, bar)
+            shared = method, self.prepared, self.streams.method, blocks
+            total = functools.reduce(
+                np.add, self._run(kernels.weigh, shared, tasks, bar)
+            )
             weights = np.asarray(kernels.finish(method, total), float)
         return self._per_edge(weights, "the data")
 
@@ -86,37 +83,59 @@ class Driver:
         )
 
     def scores(
-        self, weights: np.ndarray, null: Null, n_nulls: int
+        self, weights: np.ndarray, null: Null, n_nulls: int, checkpoint: Any = None
     ) -> dict[str, np.ndarray]:
         """Compare these magnitudes with those of `n_nulls` nulls."""
         comparison = self.comparison(weights, null, n_nulls)
-        method, plan = comparison.method, comparison.plan
+        batch, n_pilot = comparison.plan.batch, pilot_size(n_nulls)
+        phases = {"pilot": range(n_pilot), "pooled": range(n_pilot, n_nulls)}
+        saved = {
+            name: checkpoint.load(name) if checkpoint else (0, None) for name in phases
+        }
+        left = sum(
+            len(range(max(r.start, saved[name][0]), r.stop))
+            for name, r in phases.items()
+        )
+
+        def run(phase: str, scale: Scale) -> kernels.Sums:
+            (done, sums), nulls = saved[phase], phases[phase]
+            tasks = self._spans(nulls.start, nulls.stop, batch, batch * self.seconds)
+            tasks = [range(max(t.start, done), t.stop) for t in tasks if t.stop > done]
+            parts = self._run(kernels.compare, (comparison, scale), tasks, bar)
+            for task, part in zip(tasks, parts, strict=True):
+                self._check_finite(part.tally.squares, "a null")
+                sums = part if sums is None else sums.plus(part)
+                if checkpoint:
+                    checkpoint.save(phase, task.stop, sums, last=task is tasks[-1])
+            assert sums is not None
+            return sums
+
         with (
             # Resampled nulls are centred or ranked in float64, as the data were.
             precision(double=has_double() and not isinstance(null, Reordering)),
-            Progress("Nulls", n_nulls, self.progress) as bar,
+            Progress("Nulls", left, self.progress) as bar,
         ):
-            comparison = _on_device(comparison)
-
-            def run(start: int, stop: int, scale: Scale) -> kernels.Sums:
-                scale = _on_device(scale)
-
-                def work(span: range) -> Any:
-                    return kernels.compare(comparison, scale, _bounds(span))
-
-                tasks = self._spans(start, stop, plan.batch, plan.batch * self.seconds)
-                return _collect(work, tasks, kernels.Sums.plus, bar)
-
-            scale, n_pilot = Scale.neutral(len(weights)), pilot_size(n_nulls)
+            scale = Scale.neutral(len(weights))
             if n_pilot:
-                pilot = run(0, n_pilot, scale).tally
+                pilot = run("pilot", scale).tally
                 scale = Scale.of(pilot, n_pilot)
-            tally, histogram = run(n_pilot, n_nulls, scale)
+            tally, histogram = run("pooled", scale)
         tally = tally.plus(pilot) if n_pilot else tally
-        self._check_finite(tally.squares, "a null")
+        resolution = comparison.method.resolution
         return tally.scores(n_nulls) | scale.q_values(
-            weights, histogram, method.resolution, null.exact
+            weights, histogram, resolution, null.exact
         )
+
+    def _run(
+        self, kernel: Callable[..., T], shared: tuple, tasks: list[range], bar: Progress
+    ) -> Iterator[T]:
+        """Each task's result in order, widened to 64 bits for adding up."""
+        bounds = (np.array([task.start, task.stop], np.int32) for task in tasks)
+        for task, result in zip(
+            tasks, self.workers.run(kernel, shared, bounds), strict=True
+        ):
+            bar.advance(len(task))
+            yield jax.tree.map(lambda x: x.astype(x.dtype.kind + "8"), result)
 
     def _spans(self, start: int, stop: int, step: int, seconds: float) -> list[range]:
         return planning.spans(start, stop, step, seconds, len(self.problem.edges))
@@ -138,30 +157,3 @@ class Driver:
             f"{source}, first for {edge[0]!r} -> {edge[1]!r}. Make it return 0 where a "
             "weight is undefined."
         )
-
-
-def _bounds(span: range) -> np.ndarray:
-    return np.array([span.start, span.stop], np.int32)
-
-
-def _on_device(tree: Any) -> Any:
-    """Copy NumPy arrays over once, not for every task."""
-    return jax.tree.map(
-        lambda x: jax.device_put(x) if isinstance(x, np.ndarray) else x, tree
-    )
-
-
-def _collect(
-    work: Callable[[range], T],
-    tasks: list[range],
-    plus: Callable[[T, T], T],
-    bar: Progress,
-) -> T:
-    """Run tasks and add up their results: in 64 bits, and in a fixed order."""
-
-    def widened() -> Iterator[T]:
-        for result, task in zip(run_tasks(work, tasks), tasks, strict=True):
-            bar.advance(len(task))
-            yield jax.tree.map(lambda x: x.astype(x.dtype.kind + "8"), result)
-
-    return functools.reduce(plus, widened())

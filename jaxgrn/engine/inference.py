@@ -1,6 +1,8 @@
 """`infer` and `confidence`: from an expression table to labelled results."""
 
+import contextlib
 import itertools
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -54,6 +56,7 @@ def confidence(
     seed: int = 0,
     memory: float | None = None,
     progress: bool = True,
+    store: str | os.PathLike | None = None,
 ) -> xr.Dataset:
     """Weigh every edge, and compare it with its weights in shuffled copies of the data.
 
@@ -68,6 +71,7 @@ def confidence(
         seed: Fixes the result.
         memory: Bytes of working memory for each core or device.
         progress: Whether to show the time remaining, if the job takes a while.
+        store: A folder for checkpoints. A run that stops resumes from it.
 
     Returns:
         Variables over [source, target], NaN for self-edges and flat genes: the weight
@@ -86,10 +90,11 @@ def confidence(
     planning.check_room(problem.shape, with_nulls=True)
 
     driver = Driver(problem, seed, memory, progress)
-    weights = driver.weights()
-    iw = np.abs(weights)
-    scores = {"iw": iw, "sign": driver.signs(weights)}
-    scores |= driver.scores(iw, scheme, int(n_nulls))
+    with _checkpoint(store, problem, scheme, int(n_nulls), int(seed)) as checkpoint:
+        weights = driver.weights()
+        iw = np.abs(weights)
+        scores = {"iw": iw, "sign": driver.signs(weights)}
+        scores |= driver.scores(iw, scheme, int(n_nulls), checkpoint)
 
     first = "iw", "sign", "nw", "es", "ers", "p", "q"
     matrices = {
@@ -105,6 +110,31 @@ def confidence(
     attrs |= _check_nulls(iw, scores["nw"], scheme)
     variables = {name: (_DIMS, matrix) for name, matrix in matrices.items()}
     return xr.Dataset(variables, _coords(problem), attrs)
+
+
+def _checkpoint(
+    store: str | os.PathLike | None,
+    problem: Problem,
+    null: Null,
+    n_nulls: int,
+    seed: int,
+) -> contextlib.AbstractContextManager:
+    if store is None:
+        return contextlib.nullcontext()
+    from .checkpoint import open_checkpoint  # Other runs are spared importing Zarr.
+
+    data = problem.data
+    run = {
+        "data": (data.values, data.genes, data.times),
+        "regulators": problem.sources,
+        "targets": problem.targets,
+        "method": problem.method,
+        "null": null,
+    }
+    identity = {name: provenance.fingerprint(value) for name, value in run.items()}
+    return open_checkpoint(
+        store, identity | {"n_nulls": n_nulls, "seed": seed}, len(problem.edges)
+    )
 
 
 def _coords(problem: Problem) -> dict[str, np.ndarray]:

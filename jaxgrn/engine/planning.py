@@ -6,8 +6,10 @@ number of cores, so results are the same to the last bit on any number of them.
 
 import itertools
 import math
+from numbers import Real
 from typing import NamedTuple
 
+import jax
 import psutil
 
 from ..batch.samples import Shape
@@ -37,6 +39,11 @@ def default_nulls(method: Method, shape: Shape) -> int:
     """The hundreds of nulls that a core does in 3 minutes, from 100 to 1,000."""
     hundreds = 180 / method.seconds(shape) // 100
     return 100 * int(min(max(hundreds, 1), 10))
+
+
+def check_memory_budget(memory: object) -> None:
+    if memory is not None and not (isinstance(memory, Real) and float(memory) > 0):
+        raise ValueError(f"`memory` must be a number of bytes, got {memory!r}.")
 
 
 def working_memory(memory: float | None) -> tuple[float, float]:
@@ -76,7 +83,9 @@ def spans(
 ) -> list[range]:
     """Cut a range into even tasks of whole steps, enough for the cores to share."""
     steps = math.ceil((stop - start) / step)
-    seconds, n_tasks = steps * seconds_per_step, 4
+    seconds = steps * seconds_per_step
+    # An accelerator does a minute of one core's work in a moment.
+    n_tasks = jax.device_count() * math.ceil(seconds / jax.device_count() / 60)
     if current_device().platform == "cpu":
         handover = _HANDOVER_SECONDS_PER_EDGE * n_edges
         shared = min(seconds / max(_SHORT_TASK_SECONDS, handover), _TASKS)

@@ -4,6 +4,8 @@ import datetime
 from time import monotonic
 from typing import Any, Self
 
+from .workers import is_lead
+
 _QUIET_SECONDS = 1.0
 _LOG_SECONDS = 30.0
 
@@ -11,9 +13,12 @@ _LOG_SECONDS = 30.0
 class Progress:
     """A bar in a terminal or notebook, and a line now and then in a log."""
 
-    def __init__(self, what: str, total: int, shown: bool = True) -> None:
-        self._what, self._total, self._shown = what, total, shown
-        self._done = self._skipped = 0
+    def __init__(
+        self, what: str, total: float, shown: bool = True, in_percent: bool = False
+    ) -> None:
+        self._what, self._total, self._in_percent = what, total, in_percent
+        self._shown = shown and is_lead()
+        self._done = self._skipped = 0.0
         self._started = self._logged = monotonic()
         self._bar: Any = None
 
@@ -24,7 +29,7 @@ class Progress:
         if self._bar is not None:
             self._bar.stop()
 
-    def advance(self, amount: int) -> None:
+    def advance(self, amount: float) -> None:
         now = monotonic()
         if not self._done:  # The first task includes compilation, so it sets no pace.
             self._first, self._skipped = now, amount
@@ -33,7 +38,9 @@ class Progress:
             return
         if self._bar is None:
             self._bar = self._start_bar()
-        status = f"{self._done:,} of {self._total:,}"
+        status = f"{self._done:,.0f} of {self._total:,.0f}"
+        if self._in_percent:
+            status = f"{self._done / self._total:.0%}"
         if self._done > self._skipped:
             pace = (now - self._first) / (self._done - self._skipped)
             left = round(pace * (self._total - self._done))

@@ -71,15 +71,15 @@ def n_cores() -> int:
 
 
 def run_tasks(
-    work: Callable[[Task], Result], tasks: Iterable[Task], workers: int | None = None
+    work: Callable[[Task], Result], tasks: Iterable[Task], ahead: int = 2
 ) -> Iterator[Result]:
     """Yield `work(task)` for each task, in order and on the host, using every core.
 
-    Tasks run in the caller's precision and on its device. Only a few are in flight,
-    so memory does not grow with their number and an interrupt is prompt.
+    Tasks run in the caller's precision and on its device. Only `ahead` for each core are
+    in flight, so memory does not grow with their number and an interrupt is prompt.
     """
     device, double = current_device(), jax.config.values["jax_enable_x64"]
-    workers = workers or (n_cores() if device.platform == "cpu" else 1)
+    workers = n_cores() if device.platform == "cpu" else 1
 
     def run(task: Task) -> Result:
         with precision(double=double, device=device):  # These are set per thread.
@@ -90,7 +90,7 @@ def run_tasks(
     try:
         for task in tasks:
             pending.append(pool.submit(run, task))
-            if len(pending) > 2 * workers:
+            if len(pending) > ahead * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -25,6 +25,11 @@ _METHODS: dict[str, Callable[[], Method]] = {
     "dyngenie3": DynGenie3,
     "dbn": Dbn,
     "clr": Clr,
+    "corr": Correlation,
+    "paper_tigress": lambda: Tigress(alpha=1.0),
+    "paper_mider": lambda: Reversed(Mider(ties="first", min_bins=1)),
+    "paper_genie3": lambda: Genie3(max_features="all", importance="full_sample"),
+    "banjo": lambda: Dbn(output="best", max_parents=None),
 }
 
 
@@ -56,10 +61,5 @@ def _auto(shape: Shape) -> Method:
 
 def paper_methods() -> dict[str, Method]:
     """The methods of Muldoon et al. 2019, set up as that paper ran them."""
-    return {
-        "corr": Correlation(),
-        "tigress": Tigress(alpha=1.0),
-        "mider": Reversed(Mider(ties="first", min_bins=1)),
-        "genie3": Genie3(max_features="all", importance="full_sample"),
-        "banjo": Dbn(output="best", max_parents=None),
-    }
+    names = "corr", "paper_tigress", "paper_mider", "paper_genie3", "banjo"
+    return {name.removeprefix("paper_"): _METHODS[name]() for name in names}

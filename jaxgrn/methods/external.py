@@ -122,18 +122,18 @@ class _Guarded:
     """Calls a user's function, keeping its error for `raise_host_errors`."""
 
     def __init__(self, function: Callable[[np.ndarray], Any]) -> None:
-        self.function, self.lock = function, threading.Lock()
+        self.__wrapped__, self.lock = function, threading.Lock()
         self.errors: list[Exception] = []
 
     def __repr__(self) -> str:
-        return getattr(self.function, "__qualname__", None) or repr(self.function)
+        return getattr(self.__wrapped__, "__qualname__", None) or repr(self.__wrapped__)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         square = (values.shape[1],) * 2
         with self.lock:
             try:
                 if not self.errors:
-                    weights = np.asarray(self.function(values), float)
+                    weights = np.asarray(self.__wrapped__(values), float)
                     if weights.shape == square:
                         return weights
                     raise ValueError(

@@ -1,0 +1,108 @@
+"""A Zarr folder that belongs to one run, and survives that run being killed.
+
+Zarr replaces each file atomically. A run marks work as done only after writing it, so
+at any moment the folder holds nothing that a resumed run would trust wrongly.
+"""
+
+import contextlib
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import zarr
+
+FORMAT = 1
+_LOCK = ".lock"
+
+
+@contextlib.contextmanager
+def open_store(
+    path: str | os.PathLike, identity: dict[str, Any], create: Callable[[Path], None]
+) -> Iterator[zarr.Group]:
+    """Lock the store of the run with this identity, filling a new one with `create`."""
+    folder = Path(path).expanduser()
+    _check_owner(folder, identity)  # Before the lock leaves a file in another's folder.
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder / _LOCK, timeout=0):
+            if _check_owner(folder, identity) in ("new", "creating"):
+                _create(folder, identity, create)
+            yield zarr.open_group(folder, mode="r+", use_consolidated=False)
+    except filelock.Timeout:
+        raise ValueError(
+            f"Another run is writing to {folder}. Wait for it, or choose another folder."
+        ) from None
+    except OSError as error:
+        raise OSError(
+            error.errno,
+            f"Cannot write to {folder}: {error.strerror or error}. What has finished is "
+            "kept. Make room or move the folder, then run again to resume",
+        ) from None
+
+
+def set_status(group: zarr.Group, status: str) -> None:
+    """Record how far the store has got, where plain `xarray.open_zarr` shows it."""
+    group.attrs["status"] = status
+    with _ignoring_strays():
+        zarr.consolidate_metadata(group.store)
+
+
+def _ignoring_strays() -> contextlib.AbstractContextManager:
+    """Zarr warns about the lock and about any half-written file."""
+    return warnings.catch_warnings(
+        action="ignore", category=zarr.errors.ZarrUserWarning
+    )
+
+
+def _create(
+    folder: Path, identity: dict[str, Any], create: Callable[[Path], None]
+) -> None:
+    attrs = {
+        "jaxgrn_format": FORMAT,
+        "identity": json.dumps(identity),
+        "status": "creating",
+    }
+    _write_claim(folder, attrs)
+    with _ignoring_strays():
+        create(folder)
+    set_status(zarr.open_group(folder, mode="r+", use_consolidated=False), "unfinished")
+
+
+def _write_claim(folder: Path, attrs: dict[str, Any]) -> None:
+    """Write the attributes before anything else, so that no file is ever ownerless."""
+    draft = folder / "claim.partial"
+    draft.write_text(json.dumps(attrs))
+    draft.replace(folder / ".zattrs")
+    draft.write_text(json.dumps({"zarr_format": 2}))
+    draft.replace(folder / ".zgroup")
+
+
+def _check_owner(folder: Path, identity: dict[str, Any]) -> str:
+    """The store's status, having made sure that it is this run's."""
+    if not folder.exists():
+        return "new"
+    if folder.is_dir() and all(
+        f.name in (_LOCK, "claim.partial") for f in folder.iterdir()
+    ):
+        return "new"
+    claim = folder / ".zattrs"
+    attrs = json.loads(claim.read_text()) if claim.is_file() else {}
+    if "jaxgrn_format" not in attrs:
+        raise ValueError(
+            f"{folder} is not a jaxgrn store. Choose a new or empty folder."
+        )
+    if attrs["jaxgrn_format"] > FORMAT:
+        raise ValueError(
+            f"{folder} was written by a newer jaxgrn. Upgrade to resume it."
+        )
+    theirs, ours = json.loads(attrs["identity"]), json.loads(json.dumps(identity))
+    if differences := [key for key in ours if theirs.get(key) != ours[key]]:
+        raise ValueError(
+            f"{folder} holds another run, which differs in: {', '.join(differences)}. "
+            "It is untouched. Choose another folder, or the same settings to resume."
+        )
+    return attrs["status"]

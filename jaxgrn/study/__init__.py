@@ -1,0 +1,1 @@
+"""Factorial sweeps of the five-node networks, and their analyses."""

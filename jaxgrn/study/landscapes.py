@@ -1,0 +1,210 @@
+"""The simulations behind a sweep, and the tasks that score them."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import jax
+import numpy as np
+
+from ..batch.samples import varies
+from ..engine.landscape import noise_draws, simulate, stimulus
+from ..engine.runtime import has_double
+from ..engine.study_kernel import SCORES, Points, Setup, Task
+from ..simulation.five_node import TIMES
+from ..simulation.gates import GATES, Gate
+from ..simulation.motifs import GENES, MOTIFS, Motif
+from ..simulation.noise import landscape_key
+from ..simulation.profiles import Profile
+from .design import INTERVALS, Study
+
+
+@dataclasses.dataclass(frozen=True)
+class Landscapes:
+    """Every motif and gate under one stimulus, for some rows of the kinetic grid."""
+
+    study: Study
+    seed: int
+    stimulated: str
+    profile: Profile
+    k_a: list[float]
+
+    @cached_property
+    def _circuits(self) -> tuple[list[tuple[list[Motif], list[Gate]]], np.ndarray]:
+        """The grids to simulate, and where the study's pairs are among their circuits.
+
+        The nulls draw on all built-in pairs, whichever the study reports.
+        """
+        study = self.study
+        grids = [([Motif.of(m) for m in MOTIFS], [Gate.of(g) for g in GATES])]
+        built_in = list(itertools.product(*grids[0]))
+        wanted = list(itertools.product(study.motifs, study.gates))
+        if all(pair in built_in for pair in wanted):
+            return grids, np.array([built_in.index(pair) for pair in wanted])
+        return [*grids, (study.motifs, study.gates)], len(built_in) + np.arange(
+            len(wanted)
+        )
+
+    def _over_circuits(self, function: Any, **options: Any) -> np.ndarray:
+        conditions = self.stimulated, self.profile, self.k_a, self.study.k
+        grids = [
+            function(*grid, *conditions, **options).values for grid in self._circuits[0]
+        ]
+        cells = len(self.k_a) * len(self.study.k), len(TIMES), len(GENES)
+        return np.concatenate([grid.reshape(-1, *cells) for grid in grids])
+
+    @cached_property
+    def _levels(self) -> np.ndarray:
+        """Noise-free, as [circuit, point, time, gene]."""
+        return self._over_circuits(simulate)
+
+    @cached_property
+    def _draws(self) -> np.ndarray:
+        return self._over_circuits(noise_draws, seed=self.seed)
+
+    @property
+    def trajectories(self) -> np.ndarray:
+        """[motif, gate, k_a, k_b, time, gene]"""
+        return self._on_grid(self._levels[self._circuits[1]])
+
+    def _on_grid(self, x: np.ndarray) -> np.ndarray:
+        study = self.study
+        grid = len(study.motifs), len(study.gates), len(self.k_a), len(study.k)
+        return x.reshape(*x.shape[:-4], *grid, *x.shape[-2:])
+
+    @cached_property
+    def _blocks(self) -> dict[int, list[Points]]:
+        return {}
+
+    def blocks(self, size: int) -> list[Points]:
+        """The points in blocks of one size, the last padded."""
+        if size not in self._blocks:
+            names = [
+                f"{np.float32(a)} {np.float32(b)}"
+                for a in self.k_a
+                for b in self.study.k
+            ]
+            labels = (
+                ["null", self.stimulated, self.profile.name, name] for name in names
+            )
+            streams = np.array([landscape_key(self.seed, label)[0] for label in labels])
+
+            def block(first: int) -> Points:
+                points = np.arange(first, first + size).clip(max=len(streams) - 1)
+                levels, draws = (
+                    np.moveaxis(x[:, points], 1, -1).copy()
+                    for x in (self._levels, self._draws)
+                )
+                changes = None if has_double() else levels - levels[:, :1]
+                return jax.device_put(Points(levels, draws, changes, streams[points]))
+
+            self._blocks[size] = [
+                block(first) for first in range(0, len(streams), size)
+            ]
+        return self._blocks[size]
+
+    def batch(
+        self, name: str, hidden: bool, interval: str, memory: float | None
+    ) -> "Batch":
+        """The work for one method and shape of data."""
+        method, rows = self.study.methods[name], INTERVALS[interval]
+        times = np.array(TIMES[rows])
+        setup = Setup.of(
+            method,
+            times,
+            len(GENES) + hidden,
+            self._circuits[1],
+            self.study.n_nulls,
+            memory,
+        )
+        signal = stimulus(self.profile).values if hidden else None
+        present = self._moving[interval]
+        if signal is not None:
+            present = present | varies(signal[rows]) << len(GENES)
+        return Batch(self, setup, rows.start, signal, present)
+
+    @cached_property
+    def _moving(self) -> dict[str, np.ndarray]:
+        """For each interval, a bit for each gene that is not flat: [pair, point]."""
+        levels = np.moveaxis(self._levels, 2, 0).take(self._circuits[1], 1)
+        # A failed solve spoils every null at its point.
+        solved = np.isfinite(self._levels[:, :, -1, 0]).all(0)
+        bits = 1 << np.arange(len(GENES))
+        return {
+            name: varies(levels[INTERVALS[name]]) @ bits * solved
+            for name in self.study.intervals
+        }
+
+
+@dataclasses.dataclass(frozen=True)
+class Batch:
+    """One method on one interval of some landscapes, at any level of noise.
+
+    Nulls are inferred once for each set of genes that some pair leaves unflat.
+    """
+
+    landscapes: Landscapes
+    setup: Setup
+    first_time: int
+    hidden: np.ndarray | None
+    present: np.ndarray  # [pair, point], a bit for each gene.
+
+    @cached_property
+    def _jobs(self) -> list[tuple[int, int, np.ndarray]]:
+        """Each block with each set of genes, and the datasets that have that set."""
+        size = self.setup.points
+        blocks = np.split(self.present, range(size, self.present.shape[1], size), 1)
+        return [
+            (number, genes, present == genes)
+            for number, present in enumerate(blocks)
+            for genes in np.unique(present).tolist()
+            if genes.bit_count() > 1
+        ]
+
+    @cached_property
+    def _streams(self) -> list[np.ndarray]:
+        runs = range(self.landscapes.study.runs(self.setup.method))
+        return [
+            np.array(landscape_key(self.landscapes.seed, ["method", str(r)])[0])
+            for r in runs
+        ]
+
+    def tasks(self, noise: float) -> Iterator[Task]:
+        blocks = self.landscapes.blocks(self.setup.points)
+        bits = np.arange(len(self.setup.roles.ids))
+        first, level = np.array(self.first_time, np.int32), np.array(noise)
+        for (number, genes, datasets), stream in itertools.product(
+            self._jobs, self._streams
+        ):
+            present = genes >> bits & 1 == 1
+            yield Task(
+                blocks[number],
+                level,
+                first,
+                self.hidden,
+                present,
+                datasets.any(1),
+                stream,
+            )
+
+    def collect(self, results: Iterator[np.ndarray]) -> dict[str, np.ndarray]:
+        """Take one noise level's results: [motif, gate, k_a, k_b, source, target]."""
+        n_runs, n_genes = len(self._streams), len(self.setup.roles.ids)
+        names = [*SCORES, *[f"{name}_sd" for name in SCORES] * (n_runs > 1)]
+        scores = np.full(
+            (len(names), *self.present.shape, n_genes, n_genes), np.nan, np.float32
+        )
+        for number, _, datasets in self._jobs:
+            runs = [next(results) for _ in range(n_runs)]
+            if n_runs > 1:
+                runs = [np.concatenate([np.mean(runs, 0), np.std(runs, 0, ddof=1)])]
+            block = scores[:, :, number * self.setup.points :][
+                :, :, : datasets.shape[1]
+            ]
+            whole = datasets.all(1)  # Nearly always, a pair has one set of genes.
+            block[:, whole] = runs[0][:, whole, : block.shape[2]]
+            pairs, points = np.nonzero(datasets & ~whole[:, None])
+            block[:, pairs, points] = runs[0][:, pairs, points]
+        return dict(zip(names, self.landscapes._on_grid(scores), strict=True))
