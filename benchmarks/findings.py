@@ -26,7 +26,10 @@ from jaxgrn.study.analyses.robustness import robustness
 K = np.logspace(-2, 2, 17)
 # Without --full, the costly methods run these slices, and their corrected defaults
 # run the same slices at fewer noise levels.
-SLICES = {"tigress": {"k": K[::4]}, "genie3": {"k": K[::4], "replicates": 1}}
+SLICES = {
+    "tigress": {"k": np.logspace(-2, 2, 8), "replicates": 1},
+    "genie3": {"k": np.logspace(-2, 2, 4), "replicates": 1, "n_nulls": 40},
+}
 NOISE_ENDS = [0.0, 0.5]
 QUICK = {
     "motifs": ["FF", "FFFB"],

@@ -1,5 +1,6 @@
 """The `jaxgrn` command. JAX is imported only once there is work for it."""
 
+import os
 import re
 import sys
 import warnings
@@ -19,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+_INTERRUPTED = 130
 Seed = Annotated[int, Option(min=0, help="Fixes the result.")]
 
 
@@ -33,7 +35,8 @@ def infer(
     null: Annotated[str, Option(help="permute, series, shift, nudge, pooled")] = "auto",
     regulators: Annotated[Path | None, Option(help="One gene to a line.")] = None,
     targets: Annotated[Path | None, Option(help="One gene to a line.")] = None,
-    seed: Seed = 0,
+    seed: _INTERRUPTED = 130
+Seed = 0,
     store: Annotated[
         Path | None, Option(help="A folder for checkpoints, to resume from.")
     ] = None,
@@ -78,7 +81,8 @@ def sweep(
     output: Annotated[
         Path | None, Option("--output", "-o", help="The store to fill or resume.")
     ] = None,
-    seed: Seed = 0,
+    seed: _INTERRUPTED = 130
+Seed = 0,
     estimate: Annotated[
         bool, Option("--estimate", help="Only say how long it will take.")
     ] = False,
@@ -109,7 +113,8 @@ def evaluate(
 
 
 @app.command()
-def demo(seed: Seed = 0) -> None:
+def demo(seed: _INTERRUPTED = 130
+Seed = 0) -> None:
     """Simulate a small network, infer it, and compare with the truth."""
     _start_jax()
     from .demo import run_demo
@@ -157,5 +162,9 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Note: {_in_flags(message)}\n"
     try:
         app(prog_name="jaxgrn")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:  # A normal exit would wait for running kernels.
+            os._exit(_INTERRUPTED)
+        raise
     except (ValueError, MemoryError, OSError) as error:
         sys.exit(f"Error: {_in_flags(error)}")

@@ -66,7 +66,7 @@ def test_a_disk_that_fills_at_any_moment_leaves_a_resumable_store(
 ):
     with (
         monkeypatch.context() as patch,
-        pytest.raises(OSError, match="No space.*resume"),
+        pytest.raises(OSError, match=r"No space.*resume"),
     ):
         fail_on_write(patch, write, OSError(errno.ENOSPC, "No space left on device"))
         jg.sweep(jg.Study(**SETTINGS), tmp_path)
@@ -77,7 +77,7 @@ def test_a_killed_sweep_resumes_without_redoing_parts(tmp_path, expected, tasks)
     script = f"""
 import os, jaxgrn as jg
 replace, left = os.replace, iter(range(130, -999, -1))
-os.replace = lambda *paths: replace(*paths) if next(left) > 0 else os.kill(os.getpid(), 9)
+os.replace = lambda *p: replace(*p) if next(left) > 0 else os.kill(os.getpid(), 9)
 jg.sweep(jg.Study(**{SETTINGS}), {str(tmp_path)!r})
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9
@@ -160,7 +160,9 @@ def test_devices_and_hosts_change_nothing(tmp_path, expected, n_hosts, n_devices
 import pickle, sys, jax, numpy as np, jaxgrn as jg
 jax.config.update("jax_num_cpu_devices", {n_devices})
 if {n_hosts} > 1:
-    jax.distributed.initialize({address!r}, {n_hosts}, int(sys.argv[1]), coordinator_bind_address={address!r})
+    jax.distributed.initialize(
+        {address!r}, {n_hosts}, int(sys.argv[1]), coordinator_bind_address={address!r}
+    )
 assert jax.device_count() == {n_hosts * n_devices}
 swept = jg.sweep(jg.Study(**{SETTINGS}), "sweep").load()
 data = np.random.default_rng(0).normal(size=(21, 5))

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -53,7 +54,7 @@ class Driver:
         ):
             shared = method, self.prepared, self.streams.method, blocks
             total = functools.reduce(
-                np.add, self._run(kernels.weigh, shared, tasks, bar)
+                operator.add, self._run(kernels.weigh, shared, tasks, bar)
             )
             weights = np.asarray(kernels.finish(method, total), float)
         return self._per_edge(weights, "the data")

@@ -87,6 +87,7 @@ def confidence(
         null = _study_ensemble(data)
     scheme = resolve_null(null, problem.shape.timeline)
     scheme = scheme.for_data(problem.data, list(problem.genes[problem.moving]))
+    min_p = max(1 / (n_nulls + 1), 1 / scheme.arrangements(problem.shape))
     planning.check_room(problem.shape, with_nulls=True)
 
     driver = Driver(problem, seed, memory, progress)
@@ -105,7 +106,7 @@ def confidence(
         "null": scheme.name,
         "null_settings": provenance.settings(scheme),
         "n_nulls": int(n_nulls),
-        "min_p": max(1 / (n_nulls + 1), 1 / scheme.arrangements(problem.shape)),
+        "min_p": min_p,
     }
     attrs |= _check_nulls(iw, scores["nw"], scheme)
     variables = {name: (_DIMS, matrix) for name, matrix in matrices.items()}

@@ -68,7 +68,7 @@ def plan(method: Method, shape: Shape, n_nulls: int, memory: float | None) -> Pl
         load.lanes / shape.targets,
     )
     if current_device().platform == "cpu":
-        # A narrow batch is shuffled and ranked by scalar code, which a costly method hides.
+        # A narrow batch is sorted by scalar code, which only a costly method hides.
         scalar = 1500 * (shape.samples + shape.sources)
         cheap = load.lane_nanoseconds * load.repeats < scalar
         batch = min(max(batch, _VECTOR * cheap), _WIDEST)

@@ -43,7 +43,8 @@ def _spelt(value: object, within: tuple = ()) -> str:
         return "..."
     match value:
         case np.ndarray() | jax.Array():
-            return f"{value.shape} {hashlib.blake2b(np.asarray(value).tobytes()).hexdigest()}"
+            digest = hashlib.blake2b(np.asarray(value).tobytes())
+            return f"{value.shape} {digest.hexdigest()}"
         case dict():
             return parts("dict", value.items())
         case list() | tuple():

@@ -75,8 +75,8 @@ def run_tasks(
 ) -> Iterator[Result]:
     """Yield `work(task)` for each task, in order and on the host, using every core.
 
-    Tasks run in the caller's precision and on its device. Only `ahead` for each core are
-    in flight, so memory does not grow with their number and an interrupt is prompt.
+    Tasks run in the caller's precision and on its device. Only `ahead` for each core
+    are in flight, so memory does not grow with their number.
     """
     device, double = current_device(), jax.config.values["jax_enable_x64"]
     workers = n_cores() if device.platform == "cpu" else 1

@@ -34,13 +34,13 @@ def open_store(
             yield zarr.open_group(folder, mode="r+", use_consolidated=False)
     except filelock.Timeout:
         raise ValueError(
-            f"Another run is writing to {folder}. Wait for it, or choose another folder."
+            f"Another run is writing to {folder}. Wait, or choose another folder."
         ) from None
     except OSError as error:
         raise OSError(
             error.errno,
-            f"Cannot write to {folder}: {error.strerror or error}. What has finished is "
-            "kept. Make room or move the folder, then run again to resume",
+            f"Cannot write to {folder}: {error.strerror or error}. What has finished "
+            "is kept. Make room or move the folder, then run again to resume",
         ) from None
 
 

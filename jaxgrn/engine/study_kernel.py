@@ -98,7 +98,11 @@ def score_points(
     setup: Setup, task: Task
 ) -> Float[Array, "score pair point source target"]:
     """IW, NW, ES and ERS of each wanted pair."""
-    method, n_genes, n_times = setup.method, len(task.present), len(setup.roles.times)
+    method, n_genes, n_times = (
+        setup.method,
+        len(task.present),
+        np.size(setup.roles.times),
+    )
     width, n_pairs = setup.plan.batch // setup.points, len(setup.reported)
     compare = np.less if method.symmetric else np.not_equal
     pairs = compare.outer(np.arange(n_genes), np.arange(n_genes))

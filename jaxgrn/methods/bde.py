@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
 from ..batch.axes import along, fold, rows
@@ -120,7 +121,7 @@ class Families(NamedTuple):
         )
 
     def _scores(self, sets: np.ndarray, with_self: bool) -> Array:
-        def members_of(x: Array, neutral: Array | int) -> list[Array]:
+        def members_of(x: Array, neutral: ArrayLike) -> list[Array]:
             x = _stored(jnp.concatenate([x, jnp.full_like(x[:1], neutral)]))
             return [rows(x, jnp.asarray(slots)) for slots in sets.T]
 

@@ -25,8 +25,8 @@ class Clr(Method):
     among the target's. The weight is their length as a vector, negatives taken as zero.
 
     Args:
-        n_bins: Bins for each gene's ranks. They overlap, as quadratic B-splines (Daub et
-            al. 2004), which makes the estimate far steadier than plain counts.
+        n_bins: Bins for each gene's ranks. They overlap, as quadratic B-splines,
+            which makes the estimate far steadier than plain counts.
     """
 
     n_bins: int = eqx.field(static=True, default=6)
@@ -84,7 +84,7 @@ class Clr(Method):
 def _splines(
     x: Float[Array, "sample gene batch"], n_bins: int
 ) -> Float[Array, "sample bin gene batch"]:
-    """How much of each value in (0, 1) is in each bin, by Cox and de Boor's recursion."""
+    """How much of each value in (0, 1) is in each bin, by de Boor's recursion."""
     knots = [0.0, 0.0, *(k / (n_bins - 2) for k in range(n_bins - 1)), 1.0, 1.0]
     basis = [((a <= x) & (x < b)).astype(x.dtype) for a, b in itertools.pairwise(knots)]
     for degree in 1, 2:

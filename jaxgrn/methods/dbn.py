@@ -30,8 +30,8 @@ class Dbn(Method):
     """Which regulators, one time point earlier, best predict a target's level.
 
     Genes are cut into quantile levels, and each target's sets of parents get the BDe
-    score of Heckerman et al. 1995, as in Banjo. Every set is scored if there are at most
-    `max_sets`. Otherwise every single regulator is, and then every set of the best few.
+    score of Heckerman et al. 1995, as in Banjo. Every set is scored if there are at
+    most `max_sets`. Otherwise each single regulator is, then every set of the best few.
 
     Args:
         output: `"posterior"` for the probability that the source is a parent, with a
@@ -80,7 +80,7 @@ class Dbn(Method):
     def check(self, shape: Shape) -> Shape:
         if shape.samples > MAX_SAMPLES:
             raise ValueError(
-                f"Dbn takes at most {MAX_SAMPLES:,} samples, and got {shape.samples:,}. "
+                f"Dbn takes at most {MAX_SAMPLES:,} samples, not {shape.samples:,}. "
                 "Use fewer series, or DynGenie3."
             )
         return shape.lagged(1, self.name)

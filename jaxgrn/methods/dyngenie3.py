@@ -22,7 +22,7 @@ class DynGenie3(Genie3):
 
     Args:
         decay: The decay rate of every gene, per unit of time. By default, half of a
-            gene's product decays in the median interval, whatever the scale of the data.
+            gene's product decays in the median interval, whatever the data's scale.
 
     The other arguments are those of `Genie3`.
     """
@@ -62,7 +62,7 @@ class DynGenie3(Genie3):
         x, times = samples.targets, samples.times.astype(samples.dtype)
         interval = jnp.where(later > earlier, times[later] - times[earlier], 1)
         slope = (x[later] - x[earlier]) / interval[:, None, None]
-        decay = self.decay
+        decay: float | Array | None = self.decay
         if decay is None:
             decay = 0.5 / jnp.median(interval[later > earlier])
         return samples.replace(

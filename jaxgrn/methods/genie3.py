@@ -29,8 +29,8 @@ class Genie3(Method):
     Args:
         n_trees: Trees for each target.
         max_features: Regulators tried at each node: `"sqrt"`, `"all"` or a number.
-        importance: `"in_bag"` credits a split on the tree's bootstrap, as scikit-learn
-            does; `"full_sample"`, on every sample once, as the original MATLAB code did.
+        importance: `"in_bag"` credits a split on the bootstrap, as scikit-learn does;
+            `"full_sample"`, on every sample once, as the original MATLAB code did.
         extra_trees: Cut each regulator at random, with no bootstrap.
         max_depth: The most splits from the root to a leaf.
         min_samples_leaf: The fewest samples in a leaf, counted as often as drawn.

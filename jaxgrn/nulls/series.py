@@ -96,16 +96,13 @@ class Nudge(_InTime):
 
     exact: ClassVar = False
 
-    def for_data(self, data: Expression, genes: list[str]) -> Self:
-        if data.times is not None and count_orders(Timeline.of(data.times)) > 5040:
-            raise ValueError(
-                f"The 'nudge' null is for a few series ({data.describe()}). Use the "
-                "'series' null, which is exact."
-            )
-        return super().for_data(data, genes)
-
     def arrangements(self, shape: Shape) -> float:
         timeline = _timeline(shape)
+        if count_orders(timeline) > math.factorial(7):
+            raise ValueError(
+                f"The 'nudge' null is for a few series, not {len(timeline.lengths)}. "
+                "Use the 'series' null, which is exact."
+            )
         return count_orders(timeline) * math.prod(self._moves(timeline))
 
     def _moves(self, timeline: Timeline) -> tuple[int, int]:

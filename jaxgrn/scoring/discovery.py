@@ -19,7 +19,7 @@ from .tally import Tally
 _DROPPED_BITS = 14
 N_BINS = 12 * 2 ** (23 - _DROPPED_BITS)
 _ONE = 0x3F800000
-# False edges added to those expected under an approximate null, whose far tail is short.
+# False edges added to those expected from an approximate null, whose tail is short.
 _DOUBT = 0.1
 
 

@@ -189,7 +189,7 @@ class Batch:
                 stream,
             )
 
-    def collect(self, results: Iterator[np.ndarray]) -> dict[str, np.ndarray]:
+    def collect(self, results: Iterator[Any]) -> dict[str, np.ndarray]:
         """Take one noise level's results: [motif, gate, k_a, k_b, source, target]."""
         n_runs, n_genes = len(self._streams), len(self.setup.roles.ids)
         names = [*SCORES, *[f"{name}_sd" for name in SCORES] * (n_runs > 1)]
@@ -203,7 +203,9 @@ class Batch:
             block = scores[:, :, number * self.setup.points :][
                 :, :, : datasets.shape[1]
             ]
-            whole = datasets.all(1)  # Nearly always, a pair has one set of genes.
+            whole = np.all(
+                datasets, axis=1
+            )  # Nearly always, a pair has one set of genes.
             block[:, whole] = runs[0][:, whole, : block.shape[2]]
             pairs, points = np.nonzero(datasets & ~whole[:, None])
             block[:, pairs, points] = runs[0][:, pairs, points]

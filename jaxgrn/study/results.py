@@ -24,6 +24,7 @@ from .design import Study
 # A part is one level of each of these, and some rows of k_a: the unit of resuming.
 PART = "method", "stimulated", "profile", "hidden_node", "noise", "interval", "k_a"
 _PART_POINTS = 1024
+_COMPRESSOR: Any = {"id": "blosc", "cname": "lz4", "clevel": 1, "shuffle": 0}
 _TRAJECTORY = "motif", "gate", "stimulated", "profile", "k_a", "k_b", "time", "gene"
 
 
@@ -36,7 +37,10 @@ class Results:
 
     def __init__(self, study: Study, seed: int) -> None:
         self.study, self.seed = study, seed
-        self.coords = study.levels | {"time": list(TIMES), "gene": list(GENES)}
+        self.coords: dict[str, Any] = study.levels | {
+            "time": list(TIMES),
+            "gene": list(GENES),
+        }
         names = [*SCORES, *(f"{name}_sd" for name in SCORES)]
         self.layout = dict.fromkeys(names, (tuple(study.levels), "f4"))
         self.layout["trajectory"] = _TRAJECTORY, "f8"
@@ -74,8 +78,8 @@ class Results:
         if store is None:
             if self.nbytes > psutil.virtual_memory().total / 2:
                 raise MemoryError(
-                    f"The result takes {self.nbytes / 2**30:,.0f} GiB. Pass `store=` to "
-                    "keep it on disk."
+                    f"The result takes {self.nbytes / 2**30:,.0f} GiB. Pass `store=` "
+                    "to keep it on disk."
                 )
             self._arrays = {"done": self.done} | {
                 name: np.full(self._shape(dims), np.nan, dtype)
@@ -84,6 +88,7 @@ class Results:
             yield
             return
         opened = open_store(store, self._identity(), self._create)
+        group: Any
         with opened if is_lead() else contextlib.nullcontext() as group:
             if group is not None:
                 self._arrays = {
@@ -116,7 +121,7 @@ class Results:
         methods = (
             f"{name}: {provenance.settings(m)}" for name, m in study.methods.items()
         )
-        attrs = {
+        attrs: dict[str, Any] = {
             "seed": self.seed,
             "n_nulls": study.n_nulls,
             "replicates": study.replicates,
@@ -154,7 +159,7 @@ class Results:
                 chunks=tuple(sizes.get(dim, len(self.coords[dim])) for dim in dims),
                 dtype=dtype,
                 fill_value=np.nan,
-                compressors={"id": "blosc", "cname": "lz4", "clevel": 1, "shuffle": 0},
+                compressors=_COMPRESSOR,
                 attributes={"_ARRAY_DIMENSIONS": dims},
                 overwrite=True,
             )

@@ -83,7 +83,7 @@ def _parts(
 ) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
     """The unfinished parts of these landscapes, each with its values."""
     study, with_trajectories = landscapes.study, True
-    factors = study.methods, study.hidden_node, study.intervals
+    factors: tuple[Any, ...] = study.methods, study.hidden_node, study.intervals
     for (m, name), (h, hidden), (i, interval) in itertools.product(
         *map(enumerate, factors)
     ):
@@ -135,10 +135,12 @@ def estimate(study: Study, memory: float | None = None) -> Estimate:
     ]
     repeats = len(study.profiles) * len(study.noise)
     with precision(double=has_double()):
-        for name, *shape in itertools.product(
+        for name, hidden, interval in itertools.product(
             study.methods, study.hidden_node, study.intervals
         ):
-            batches = [sample.batch(name, *shape, memory) for sample in samples]
+            batches = [
+                sample.batch(name, hidden, interval, memory) for sample in samples
+            ]
             tasks = [task for batch in batches for task in batch.tasks(study.noise[-1])]
             if not tasks:
                 continue

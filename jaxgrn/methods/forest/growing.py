@@ -74,7 +74,7 @@ def _split_large_nodes(
 
     def step(carry: tuple[_State, Array]) -> tuple[_State, Array]:
         state, node = carry
-        # Siblings start one after another, so that their roots get different candidates.
+        # Siblings start one by one, so that their roots get different candidates.
         begun = (state.step >= forest.sibling)[None, None]
         nodes = OneNode(state.labels, _stored(jnp.where((node >= 0) & begun, node, -2)))
         return with_next_node(_step(state, nodes, forest, rules, None))

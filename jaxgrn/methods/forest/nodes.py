@@ -98,8 +98,8 @@ class OneNode(NamedTuple):
     def total(self, term: Callable[..., Array], *columns: Array) -> Array:
         """Each node's sum of a function of its rows."""
 
-        def masked(labels: Array, node: Array, *values: Array) -> Array:
-            values = term(*values)
+        def masked(labels: Array, node: Array, *parts: Array) -> Array:
+            values = term(*parts)
             return jnp.where(_like(labels == node, values), values, 0)
 
         return _over_rows(jnp.add, masked, self.labels, self.node, *columns)

@@ -131,7 +131,7 @@ def plant(
 def _bootstraps(
     streams: UInt32[Array, "tree sibling"], n: int, room: int
 ) -> Int32[Array, "sample tree sibling"]:
-    """How often each sample is drawn. The one in a thousand that overflows is redone."""
+    """How often each sample is drawn. The rare bootstrap that overflows is redone."""
     which = jnp.arange(streams.size, dtype=jnp.int32).reshape(1, *streams.shape)
 
     def draw(streams: Array) -> Array:
