@@ -35,8 +35,7 @@ def infer(
     null: Annotated[str, Option(help="permute, series, shift, nudge, pooled")] = "auto",
     regulators: Annotated[Path | None, Option(help="One gene to a line.")] = None,
     targets: Annotated[Path | None, Option(help="One gene to a line.")] = None,
-    seed: _INTERRUPTED = 130
-Seed = 0,
+    seed: Seed = 0,
     store: Annotated[
         Path | None, Option(help="A folder for checkpoints, to resume from.")
     ] = None,
@@ -81,8 +80,7 @@ def sweep(
     output: Annotated[
         Path | None, Option("--output", "-o", help="The store to fill or resume.")
     ] = None,
-    seed: _INTERRUPTED = 130
-Seed = 0,
+    seed: Seed = 0,
     estimate: Annotated[
         bool, Option("--estimate", help="Only say how long it will take.")
     ] = False,
@@ -113,8 +111,7 @@ def evaluate(
 
 
 @app.command()
-def demo(seed: _INTERRUPTED = 130
-Seed = 0) -> None:
+def demo(seed: Seed = 0) -> None:
     """Simulate a small network, infer it, and compare with the truth."""
     _start_jax()
     from .demo import run_demo
