@@ -1,6 +1,7 @@
 """`evaluate` against scikit-learn."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from sklearn import metrics
@@ -82,3 +83,13 @@ def test_mismatches_are_refused(tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             jg.evaluate(np.ones((8, 8)), truth)
+
+
+def test_a_plain_truth_follows_the_columns_of_the_data():
+    frame = pd.DataFrame(RNG(3).normal(size=(30, 8)), columns=range(101, 109))
+    expected = jg.evaluate(jg.infer(frame, "correlation"), TRUTH)
+    backwards = jg.infer(frame, "correlation", regulators=range(7, -1, -1))
+    for truth in TRUTH, pd.DataFrame(TRUTH, frame.columns, frame.columns):
+        assert jg.evaluate(backwards, truth) == pytest.approx(expected)
+    with pytest.warns(UserWarning, match="true edges are left out"):
+        jg.evaluate(backwards[:4], TRUTH)

@@ -15,6 +15,7 @@ import jaxgrn as jg
 from jaxgrn.batch.samples import Shape
 from jaxgrn.engine import planning, progress
 from jaxgrn.engine.problem import gene_ids
+from jaxgrn.engine.provenance import fingerprint
 
 RNG = np.random.default_rng
 
@@ -135,3 +136,32 @@ assert before.items() <= jax.config.values.items()
 jax.config.update("jax_num_cpu_devices", 2)  # Raises once a backend has started.
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_flat_genes_and_gene_lists_together():
+    frame = pd.DataFrame(RNG(0).normal(size=(12, 4)), columns=list("FABC")).assign(F=1)
+    whole = jg.infer(frame, "correlation")
+    for regulators in list("ABCF"), list("ABC"):
+        w = jg.infer(frame, "correlation", regulators=regulators)
+        xr.testing.assert_allclose(w, whole.sel(source=regulators))
+
+
+def test_fingerprints_tell_functions_apart():
+    class Power:
+        def __init__(self, n):
+            self.n = n
+
+        def __call__(self, x):
+            return x**self.n
+
+    def variants(n):
+        table = pd.DataFrame([[n]])
+        functions = (
+            Power(n),
+            Power(n).__call__,
+            lambda x, *, n=n: x,
+            lambda x: x @ table,
+        )
+        return [fingerprint(jg.External(function)) for function in functions]
+
+    assert variants(1) == variants(1) and len({*variants(1), *variants(2)}) == 8

@@ -146,3 +146,11 @@ def test_an_unsuitable_null_is_refused(null, timed, message):
     x = RNG(0).normal(size=(1, 12, 3))
     with pytest.raises(ValueError, match=message):
         jg.confidence(in_time(x) if timed else x[0], "correlation", null=null)
+
+
+def test_steady_states_do_not_hide_a_short_supply_of_series():
+    x = RNG(0).normal(size=(1, 40, 3))
+    x[..., 1] += 5 * x[..., 0]
+    data = in_time(x).with_steady_states(jg.Expression(RNG(1).normal(size=(10, 3))))
+    r = jg.confidence(data, "correlation")
+    assert r.attrs["null"] == "nudge" and r.p[0, 1] <= 0.05

@@ -146,6 +146,7 @@ def _coords(problem: Problem) -> dict[str, np.ndarray]:
 def _record(problem: Problem, seed: int) -> dict[str, Any]:
     return {
         "data": problem.data.describe(),
+        "genes": list(problem.data.genes),
         "flat_genes": list(itertools.compress(problem.data.genes, ~problem.moving)),
         "method": problem.method.name,
         "method_settings": provenance.settings(problem.method),

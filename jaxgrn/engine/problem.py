@@ -69,8 +69,7 @@ class Problem:
     @property
     def symmetric(self) -> bool:
         """Whether each pair of genes has one weight, not two."""
-        roles = self.roles
-        return self.method.symmetric and np.array_equal(roles.sources, roles.targets)  # type: ignore[arg-type]
+        return self.method.symmetric and np.array_equal(self.sources, self.targets)
 
     @cached_property
     def edges(self) -> np.ndarray:

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Iterable
 from importlib import metadata
 from numbers import Real
-from types import CodeType, FunctionType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 
 import equinox as eqx
 import jax
@@ -42,7 +42,7 @@ def _spelt(value: object, within: tuple = ()) -> str:
     if any(value is outer for outer in within):
         return "..."
     match value:
-        case np.ndarray() | jax.Array():
+        case np.ndarray() | jax.Array() if value.dtype != object:
             digest = hashlib.blake2b(np.asarray(value).tobytes())
             return f"{value.shape} {digest.hexdigest()}"
         case dict():
@@ -53,19 +53,21 @@ def _spelt(value: object, within: tuple = ()) -> str:
             return repr(value)
         case FunctionType():
             enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
-            return parts(
-                value.__qualname__, [value.__code__, value.__defaults__, enclosed]
-            )
+            defaults = value.__defaults__, value.__kwdefaults__
+            return parts(value.__qualname__, [value.__code__, defaults, enclosed])
+        case MethodType():
+            return parts("method", [value.__func__, value.__self__])
+        case type() | ModuleType() | BuiltinFunctionType() | np.ufunc():
+            return value.__name__
         case CodeType():
             return parts(value.co_code.hex(), [value.co_consts, value.co_names])
         case functools.partial():
             return parts("partial", [value.func, value.args, value.keywords])
-        case eqx.Module():
-            return parts(type(value).__name__, vars(value).items())
-    wrapped = getattr(value, "__wrapped__", None)
-    return (
-        _spelt(wrapped) if wrapped else getattr(value, "__name__", type(value).__name__)
-    )
+    if hasattr(value, "__wrapped__"):
+        return parts("wrapper", [value.__wrapped__])
+    if hasattr(value, "__array__"):
+        return parts("array", np.asarray(value).ravel().tolist())
+    return parts(type(value).__name__, getattr(value, "__dict__", {}).items())
 
 
 def _brief(value: object) -> str:

@@ -5,6 +5,7 @@ at any moment the folder holds nothing that a resumed run would trust wrongly.
 """
 
 import contextlib
+import errno
 import json
 import os
 import warnings
@@ -17,6 +18,7 @@ import zarr
 
 FORMAT = 1
 _LOCK = ".lock"
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 @contextlib.contextmanager
@@ -37,6 +39,9 @@ def open_store(
             f"Another run is writing to {folder}. Wait, or choose another folder."
         ) from None
     except OSError as error:
+        ours = Path(error.filename or "").absolute().is_relative_to(folder.absolute())
+        if error.errno not in _NO_ROOM and not (error.filename and ours):
+            raise
         raise OSError(
             error.errno,
             f"Cannot write to {folder}: {error.strerror or error}. What has finished "

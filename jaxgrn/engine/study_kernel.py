@@ -42,6 +42,11 @@ class Setup(eqx.Module):
     points: int = eqx.field(static=True)
     plan: planning.Plan = eqx.field(static=True)
 
+    @property
+    def n_times(self) -> int:
+        assert self.roles.timeline is not None
+        return self.roles.timeline.longest
+
     @classmethod
     def of(
         cls,
@@ -101,7 +106,7 @@ def score_points(
     method, n_genes, n_times = (
         setup.method,
         len(task.present),
-        np.size(setup.roles.times),
+        setup.n_times,
     )
     width, n_pairs = setup.plan.batch // setup.points, len(setup.reported)
     compare = np.less if method.symmetric else np.not_equal

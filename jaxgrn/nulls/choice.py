@@ -32,7 +32,7 @@ def resolve_null(null: str | Null | Callable, timeline: Timeline | None) -> Null
 
 
 def _honest(timeline: Timeline | None) -> Null:
-    if timeline is None:
+    if timeline is None or timeline.longest == 1:
         return Permute(hold_regulators=True)
     if count_orders(timeline) > FEW_ARRANGEMENTS:
         return Series(hold_regulators=True)

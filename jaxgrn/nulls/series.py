@@ -21,8 +21,15 @@ _ENOUGH_ARRANGEMENTS = 28  # With fewer, p <= 0.05 is out of reach of 100 nulls.
 
 
 def count_orders(timeline: Timeline) -> int:
-    """The ways to reorder whole series among those with the same time points."""
-    return math.prod(math.factorial(min(len(group), 20)) for group in timeline.alike)
+    """The ways to reorder whole series among those with the same time points.
+
+    Steady states are shuffled too, but do not count: they tell nothing of the series.
+    """
+    return math.prod(
+        math.factorial(min(len(group), 20))
+        for group in timeline.alike
+        if timeline.lengths[group[0]] > 1
+    )
 
 
 class _InTime(Reordering):
@@ -130,6 +137,9 @@ class Nudge(_InTime):
         turn, offset = jnp.divmod(lax.optimization_barrier(turn), offsets)
         order, backwards = jnp.divmod(turn, directions)
         series = jnp.asarray(_every_order(timeline).T)[:, order]
+        if (steady := np.equal(timeline.lengths, 1)).any():
+            shuffled = _shuffled(timeline, branch(genes, numbers))
+            series = jnp.where(steady[:, None, None], shuffled, series)
         return _rearranged(timeline, series, offset - offsets // 2, backwards == 1)
 
 
@@ -144,7 +154,14 @@ def _ungrouped(timeline: Timeline) -> np.ndarray:
 
 
 def _every_order(timeline: Timeline) -> np.ndarray:
-    orders = itertools.product(*map(itertools.permutations, timeline.alike))
+    orders = itertools.product(
+        *(
+            itertools.permutations(group)
+            if timeline.lengths[group[0]] > 1
+            else [tuple(group)]
+            for group in timeline.alike
+        )
+    )
     return np.array([sum(order, ()) for order in orders])[:, _ungrouped(timeline)]
 
 

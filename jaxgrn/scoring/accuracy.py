@@ -1,6 +1,7 @@
 """How well weights recover a known network."""
 
 import os
+import warnings
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ def evaluate(weights: Any, truth: Any) -> dict[str, Any]:
     """Score a ranking of edges, and the network chosen from it, against the truth.
 
     Self-edges are left out. A NaN weight, as of a flat gene, ranks last. Tied edges
-    enter together, so no score depends on their order.
+    enter together, so no score depends on their order. A matrix is scored on its own
+    sources and targets; an edge table, on those of the truth as well.
 
     Args:
         weights: [..., source, target], a result of `infer` or `confidence`, or the
@@ -92,11 +94,20 @@ def _aligned(
             _check_overlap(weights, known)
             weights = xr.align(weights, known, join="outer")[0]
     if isinstance(weights, xr.Dataset):
-        weights, chosen = weights["iw"], weights.get("selected")
+        chosen = weights.get("selected")
+        weights = weights["iw"].assign_attrs(weights.attrs)
     scores = _labelled(weights, None if known is not None else truth)
     if known is None:
         known = _labelled(truth, scores).astype(float)
     _check_overlap(scores, known)
+    inside = known.source.isin(scores.source) & known.target.isin(scores.target)
+    if outside := int(
+        ((abs(known) > 0) & ~inside & (known.source != known.target)).sum()
+    ):
+        warnings.warn(
+            f"{outside:,} true edges are left out, as the weights do not cover them.",
+            stacklevel=3,
+        )
     unlisted = 0 if known.attrs.get("only_edges") else np.nan
     known = known.reindex(
         source=scores.source, target=scores.target, fill_value=unlisted
@@ -123,16 +134,20 @@ def _from_edges(table: pd.DataFrame) -> xr.DataArray:
 def _labelled(matrix: Any, like: Any) -> xr.DataArray:
     """Label a matrix with its own gene names, those of `like`, or G1, G2, ..."""
     if isinstance(matrix, xr.DataArray) and set(ENDS) <= set(matrix.indexes):
-        return matrix.transpose(..., *ENDS)
+        as_text = {end: matrix[end].values.astype(str) for end in ENDS}
+        return matrix.transpose(..., *ENDS).assign_coords(as_text)
     if isinstance(matrix, pd.DataFrame) and not isinstance(matrix.index, pd.RangeIndex):
-        return xr.DataArray(matrix.to_numpy(), [matrix.index, matrix.columns], ENDS)
+        return _labelled(xr.DataArray(matrix.to_numpy(), matrix.axes, ENDS), None)
     values = np.asarray(matrix)
     if values.ndim < 2:
         raise ValueError(
             f"Expected a [source, target] matrix, got shape {values.shape}."
         )
     names = [[f"G{i + 1}" for i in range(n)] for n in values.shape[-2:]]
-    if like is not None:
+    genes = getattr(like, "attrs", {}).get("genes", ())
+    if values.shape[-2:] == (len(genes),) * 2:  # In the order of the data's columns.
+        names = [list(genes)] * 2
+    elif like is not None:
         like = _labelled(like, None)
         if like.shape[-2:] != values.shape[-2:]:
             raise ValueError(

@@ -36,7 +36,8 @@ def speckling(matrix: xr.DataArray | ArrayLike) -> xr.DataArray | float | np.nda
                 f"`matrix` needs the dimensions {KINETICS}, got {matrix.dims}. To use "
                 "its last two axes, pass `matrix.values`."
             )
-        return xr.apply_ufunc(speckling, matrix.compute(), input_core_dims=[KINETICS])
+        matrix = matrix.compute().sortby([k for k in KINETICS if k in matrix.indexes])
+        return xr.apply_ufunc(speckling, matrix, input_core_dims=[KINETICS])
     grid = np.asarray(matrix, dtype=float)
     if grid.ndim < 2:
         raise ValueError(f"`matrix` needs two or more axes, got shape {grid.shape}.")
