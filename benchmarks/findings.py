@@ -24,13 +24,18 @@ from jaxgrn.study.analyses.landscapes import summaries
 from jaxgrn.study.analyses.robustness import robustness
 
 K = np.logspace(-2, 2, 17)
+NOISE_ENDS = [0.0, 0.5]
 # Without --full, the costly methods run these slices, and their corrected defaults
 # run the same slices at fewer noise levels.
 SLICES = {
     "tigress": {"k": np.logspace(-2, 2, 8), "replicates": 1},
-    "genie3": {"k": np.logspace(-2, 2, 4), "replicates": 1, "n_nulls": 40},
+    "genie3": {
+        "k": np.logspace(-2, 2, 4),
+        "noise": NOISE_ENDS,
+        "replicates": 1,
+        "n_nulls": 20,
+    },
 }
-NOISE_ENDS = [0.0, 0.5]
 QUICK = {
     "motifs": ["FF", "FFFB"],
     "gates": ["OR", "AND"],

@@ -199,8 +199,8 @@ def sweep_rates():
     """Each method in a sweep and in `confidence`, and the whole study's estimate."""
     for name, method in jg.paper_methods().items():
         n_k, noise, n_nulls = {
-            "tigress": (8, [0.1], 100),
-            "genie3": (4, [0.1], 12),
+            "tigress": (8, [0.1, 0.2], 100),
+            "genie3": (4, [0.1, 0.2], 12),
         }.get(name, (17, [0, 0.05, 0.1, 0.2, 0.5], 1000))
         factors = {
             "k": np.logspace(-2, 2, n_k),

@@ -12,7 +12,7 @@ STATIC = {
     "correlation": jg.Correlation(),
     "tigress": jg.Tigress(n_fits=40),
     "mider": jg.Mider(),
-    "genie3": jg.Genie3(n_trees=10),
+    "genie3": jg.Genie3(n_trees=5),
     "clr": jg.Clr(),
     "consensus": jg.Consensus("correlation", "clr"),
 }

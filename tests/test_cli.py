@@ -75,4 +75,5 @@ def test_demo_ranks_true_edges_first(jaxgrn):
     done = jaxgrn("demo")
     rows = [line for line in done.stdout.splitlines() if " -> " in line]
     assert done.returncode == 0 and len(rows) == 20
-    assert all("true" in row for row in rows[:3])
+    selected = [row for row in rows if "yes" in row]
+    assert selected == rows[:2] and all("true" in row for row in selected)

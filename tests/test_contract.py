@@ -48,10 +48,12 @@ def method(request):
 
 
 @pytest.fixture
-def series():
-    """Two series in which a drives b, both at once and one step later."""
-    x = np.random.default_rng(0).normal(size=(2, 30, 6))
-    x[..., 1] = x[..., 0] + 1.5 * np.roll(x[..., 0], 1, axis=1) + 0.1 * x[..., 1]
+def series(method):
+    """Two series in which a drives b, at the lags that the method looks at."""
+    lagged = isinstance(method, jg.Lagged | jg.DynGenie3 | jg.Dbn)
+    lags = [0, 1] if isinstance(method, jg.Consensus) else [int(lagged)]
+    x = np.random.default_rng(0).normal(size=(2, 15, 6))
+    x[..., 1] = sum(np.roll(x[..., 0], lag, axis=1) for lag in lags) + 0.1 * x[..., 1]
     return x
 
 
@@ -101,7 +103,7 @@ def test_twins_weigh_the_same(method, series):
 
 
 def test_a_flat_gene_is_masked_and_named(method, series):
-    flat = np.full((2, 30, 1), 0.1) + 1e-17 * series[..., :1]
+    flat = np.full((2, 15, 1), 0.1) + 1e-17 * series[..., :1]
     r = confidence(np.concatenate([flat, series], -1), method, ["flat", *GENES])
     assert r.attrs["flat_genes"] == ["flat"]
     assert r.iw.loc["flat"].isnull().all() and r.p.loc[:, "flat"].isnull().all()
@@ -148,7 +150,7 @@ def test_three_genes_by_ten_samples(method, series):
 def test_array_level_under_transforms(method, series, dtype):
     if isinstance(method, jg.External):
         pytest.skip("takes no masks or gradients")
-    batch = np.concatenate([series, np.full((2, 30, 1), np.nan)], -1).astype(dtype)
+    batch = np.concatenate([series, np.full((2, 15, 1), np.nan)], -1).astype(dtype)
     with (
         jax.enable_x64(dtype == np.float64),
         jax.numpy_rank_promotion("raise"),

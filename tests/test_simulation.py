@@ -170,7 +170,7 @@ def test_labels():
     y = simulate("fffb", ["or", Gate([[0, 1], [1, 1]], name="mine")], "ab", k_b=1)
     assert y.dims == ("gate", "k_a", "time", "gene")
     assert (y.dtype, y.solved.dims) == (np.float64, ("gate", "k_a"))
-    assert y.attrs == {
+    assert y.attrs == versions() | {
         "motif": "FFFB",
         "gate": ["OR", "mine"],
         "stimulated": "AB",

@@ -60,7 +60,7 @@ def test_plain_xarray_opens_the_store_and_a_rerun_does_nothing(
     assert not tasks
 
 
-@pytest.mark.parametrize("write", [0, 1, 9, 30, 60, 85, 110, 150])
+@pytest.mark.parametrize("write", [0, 1, 9, 30, 60, 85, 110, 135])
 def test_a_disk_that_fills_at_any_moment_leaves_a_resumable_store(
     tmp_path, monkeypatch, expected, write
 ):

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from .design import Study
 # A part is one level of each of these, and some rows of k_a: the unit of resuming.
 PART = "method", "stimulated", "profile", "hidden_node", "noise", "interval", "k_a"
 _PART_POINTS = 1024
+_SECONDS_BETWEEN_MARKS = 0.2  # Quicker parts are marked as done a few at a time.
 _COMPRESSOR: Any = {"id": "blosc", "cname": "lz4", "clevel": 1, "shuffle": 0}
 _TRAJECTORY = "motif", "gate", "stimulated", "profile", "k_a", "k_b", "time", "gene"
 
@@ -46,6 +48,7 @@ class Results:
         self.layout["trajectory"] = _TRAJECTORY, "f8"
         self.done = np.zeros(self._shape(PART), bool)
         self._arrays: Any = None
+        self._marked = -math.inf
 
     @property
     def nbytes(self) -> int:
@@ -70,7 +73,12 @@ class Results:
             # In the chunk's own shape, which Zarr then need not copy.
             single = [axis for axis, dim in enumerate(dims) if dim in PART[:-1]]
             self._arrays[name][index] = np.expand_dims(value, single)
+        if monotonic() - self._marked > _SECONDS_BETWEEN_MARKS:
+            self._mark()
+
+    def _mark(self) -> None:
         self._arrays["done"][...] = self.done
+        self._marked = monotonic()
 
     @contextlib.contextmanager
     def filling(self, store: str | os.PathLike | None) -> Iterator[None]:
@@ -100,6 +108,7 @@ class Results:
             self.done = from_lead(self.done)
             yield
             if group is not None:
+                self._mark()
                 set_status(group, "complete")
         from_lead(self.done)  # The other hosts wait for the last write.
 
