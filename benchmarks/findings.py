@@ -1,4 +1,4 @@
-"""Test findings 1 to 7 of Muldoon et al. 2019, and print the evidence as Markdown.
+"""Test the eight findings of Muldoon et al. 2019, and print the evidence as Markdown.
 
     python benchmarks/findings.py --store DIR [--full | --quick]
 
@@ -28,9 +28,9 @@ NOISE_ENDS = [0.0, 0.5]
 # Without --full, the costly methods run these slices, and their corrected defaults
 # run the same slices at fewer noise levels.
 SLICES = {
-    "tigress": {"k": np.logspace(-2, 2, 8), "replicates": 1},
+    "tigress": {"replicates": 1},
     "genie3": {
-        "k": np.logspace(-2, 2, 4),
+        "k": np.logspace(-2, 2, 5),
         "noise": NOISE_ENDS,
         "replicates": 1,
         "n_nulls": 20,
@@ -216,6 +216,27 @@ def judge_interventions(table):
     }
 
 
+def measure_rules(result):
+    table = jg.compare_rules(result).query("not by_weight").set_index("rule")
+    loose, strict = table.loc["es"], table.loc["elbow_ers"]
+    return {
+        "networks": loose.networks,
+        "sensitivity gain": loose.sensitivity_change,
+        "p of sensitivity": loose.sensitivity_p_higher,
+        "specificity gain": strict.specificity_change,
+        "p of specificity": strict.specificity_p_higher,
+        **table.f1.add_prefix("F1 "),
+    }
+
+
+def judge_rules(table):
+    return {
+        "ES > 0.5 raises sensitivity, p < 0.05": table["p of sensitivity"] < 0.05,
+        "Adding ERS > 0.5 raises specificity, p < 0.05": table["p of specificity"]
+        < 0.05,
+    }
+
+
 def _leads(values, label):
     return values[label] > values.drop(label).max()
 
@@ -283,6 +304,13 @@ FINDINGS = [
         judge_interventions,
         experiment="second",
     ),
+    Finding(
+        "ES > 0.5 raises sensitivity over the elbow, and the elbow with ERS > 0.5 "
+        "raises specificity",
+        "Mean gains over the elbow in every five-node network, and each rule's mean F1.",
+        measure_rules,
+        judge_rules,
+    ),
 ]
 
 
@@ -331,13 +359,13 @@ def report(finding, paper, corrected):
     return "\n\n".join(
         [
             finding.numbers,
-            markdown(numbers.map(_number), "method"),
+            markdown(numbers.map(number), "method"),
             markdown(pd.DataFrame.from_dict(verdicts, orient="index"), "rule"),
         ]
     )
 
 
-def _number(value):
+def number(value):
     return "-" if pd.isna(value) else f"{value:.3f}".removesuffix(".000")
 
 
@@ -391,14 +419,14 @@ def run(store, scale):
     print("## Grids\n\nA star marks a corrected default. Correlation needs none.\n")
     print(markdown(slices.to_frame("departures from the full grid"), "method"))
     results = {}
-    for number, finding in enumerate(FINDINGS, start=1):
+    for place, finding in enumerate(FINDINGS, start=1):
         if (experiment := finding.experiment) not in results:
             results[experiment] = (
                 sweep_all(paper, False, experiment, scale, store),
                 sweep_all(corrected, True, experiment, scale, store),
             )
         evidence = report(finding, *results[experiment])
-        print(f"\n## {number}. {finding.claim}\n\n{evidence}", flush=True)
+        print(f"\n## {place}. {finding.claim}\n\n{evidence}", flush=True)
 
 
 def main():

@@ -48,7 +48,8 @@ def infer(
     decimal: Annotated[str | None, Option(help="The decimal mark, if unclear.")] = None,
 ) -> None:
     """Infer a network, and write every edge with its confidence, best first."""
-    from .data.edges import check_writable, write_edges
+    from .data.edges import write_edges
+    from .data.files import check_writable
     from .data.tables import read_gene_list
 
     check_writable(output)

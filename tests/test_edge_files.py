@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from jaxgrn.data.edges import check_writable, edge_table, read_network, write_edges
+from jaxgrn.data.edges import edge_table, read_network, write_edges
+from jaxgrn.data.files import check_writable
 
 COLUMNS = ["source", "target", "iw", "sign", "nw", "es", "ers", "p", "q", "selected"]
 

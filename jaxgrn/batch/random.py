@@ -51,6 +51,11 @@ def uniform(bits: Stream) -> Float32[Array, "..."]:
     return (bits >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
 
 
+def normal(bits: Stream) -> Float32[Array, "..."]:
+    """Turn random bits into a standard normal number."""
+    return 2**0.5 * jax.lax.erf_inv(2 * uniform(bits) - (1 - 2.0**-24))
+
+
 def below(bits: Stream, limit: ArrayLike) -> Int32[Array, "..."]:
     """Turn random bits into a whole number in [0, limit)."""
     return (uniform(bits) * jnp.asarray(limit, jnp.float32)).astype(jnp.int32)

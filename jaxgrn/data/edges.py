@@ -1,13 +1,11 @@
 """Edge tables: made from a result, written to a file, and read back."""
 
-import os
-import uuid
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from .files import protected, unprotected, written
 from .labels import matcher
 from .layout import FilePath, Layout, Row, is_value, numbers, open_text
 from .naming import a_few, quoted
@@ -18,9 +16,6 @@ if TYPE_CHECKING:
 ENDS = ["source", "target"]
 SCORES = ["iw", "sign", "nw", "es", "ers", "p", "q", "selected"]
 
-# A spreadsheet shows a would-be formula as text if an apostrophe leads. Names that
-# already look protected get one too, so that taking one off is always right.
-_FORMULA = r"('*[-=+@])"
 _SIGNS = {"+": 1, "-": -1, "+-": 0, "?": 0}
 _heads_source = matcher(r"source|regulator|tf|from|(gene|node)[ _]?1")
 _heads_target = matcher(r"target([ _]?gene)?|to|(gene|node)[ _]?2")
@@ -48,58 +43,14 @@ def edge_table(result: "xr.Dataset") -> pd.DataFrame:
     )
 
 
-def check_writable(path: FilePath) -> None:
-    """Raise `ValueError` unless `write_edges` could write to `path`."""
-    file = Path(path).expanduser()
-    try:
-        if file.is_dir() or os.fspath(path).endswith(("/", os.sep)):
-            problem = "it is a folder; give a file name"
-        elif not file.parent.is_dir():
-            problem = f"there is no folder {file.parent}; create it first"
-        elif file.exists() and not os.access(file, os.W_OK):
-            problem = "the file is read-only"
-        else:
-            if not _is_stream(file):
-                probe = _draft_beside(file.resolve())
-                probe.touch()
-                probe.unlink()
-            return
-    except OSError as error:
-        problem = f"{error.strerror}; choose another place"
-    raise ValueError(f"Cannot write {path}: {problem}.")
-
-
-def write_edges(table: pd.DataFrame, path: FilePath) -> None:
+def write_edges(table: pd.DataFrame, path: FilePath, *, header: bool = True) -> None:
     """Write `table` whole or not at all: with tabs, or commas if `path` ends .csv."""
-    check_writable(path)
-    file = Path(path).expanduser()
-    separator = "," if file.name.lower().endswith((".csv", ".csv.gz")) else "\t"
-    table = table.assign(
-        **{
-            end: table[end].astype(str).str.replace(f"^{_FORMULA}", r"'\1", regex=True)
-            for end in ENDS
-        }
-    )
-    if _is_stream(file):
-        table.to_csv(file, sep=separator, index=False)
-        return
-    file = file.resolve()  # Replace the file that a link points to, not the link.
-    draft = _draft_beside(file)
-    try:
-        table.to_csv(draft, sep=separator, index=False, lineterminator="\n")
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _is_stream(file: Path) -> bool:
-    """Whether `file` is a pipe or device, which must be written, never replaced."""
-    return file.exists() and not file.is_file()
-
-
-def _draft_beside(file: Path) -> Path:
-    # The name keeps its ending, from which pandas takes the compression.
-    return file.with_name(f".{uuid.uuid4().hex[:8]}.{file.name}")
+    separator = "," if str(path).lower().endswith((".csv", ".csv.gz")) else "\t"
+    table = table.assign(**{end: protected(table[end]) for end in ENDS})
+    with written(path) as file:
+        table.to_csv(
+            file, sep=separator, header=header, index=False, lineterminator="\n"
+        )
 
 
 def read_network(path: FilePath) -> pd.DataFrame:
@@ -166,7 +117,7 @@ def _name_ends(table: pd.DataFrame) -> pd.DataFrame:
     if len(lines := table.index[(pairs.isna() | pairs.isin(list(_SIGNS))).any(axis=1)]):
         raise ValueError(f"line {lines[0]} needs both a source and a target.")
     ends = {
-        end: table[name].str.strip().str.replace(f"^'{_FORMULA}", r"\1", regex=True)
+        end: unprotected(table[name].str.strip())
         for end, name in zip(ENDS, (source, target), strict=True)
     }
     others = table.drop(columns=[source, target])

@@ -14,12 +14,12 @@ from ..methods.base import Method
 from ..methods.settings import require_count
 from ..nulls.base import Null
 from ..nulls.choice import resolve_null
+from ..scoring.rules import select
 from . import planning, provenance
 from .driver import Driver
 from .problem import Problem
 
 MAX_NULLS = 10**9
-SELECTED_Q = 0.05
 _DIMS = ("source", "target")
 
 
@@ -101,7 +101,6 @@ def confidence(
     matrices = {
         name: problem.matrix(scores[name]) for name in dict.fromkeys([*first, *scores])
     }
-    matrices["selected"] = matrices["q"] <= SELECTED_Q
     attrs = _record(problem, seed) | {
         "null": scheme.name,
         "null_settings": provenance.settings(scheme),
@@ -110,7 +109,8 @@ def confidence(
     }
     attrs |= _check_nulls(iw, scores["nw"], scheme)
     variables = {name: (_DIMS, matrix) for name, matrix in matrices.items()}
-    return xr.Dataset(variables, _coords(problem), attrs)
+    result = xr.Dataset(variables, _coords(problem), attrs)
+    return result.assign(selected=select(result))
 
 
 def _checkpoint(

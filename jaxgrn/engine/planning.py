@@ -36,8 +36,8 @@ class Plan(NamedTuple):
 
 
 def default_nulls(method: Method, shape: Shape) -> int:
-    """The hundreds of nulls that a core does in 3 minutes, from 100 to 1,000."""
-    hundreds = 180 / method.seconds(shape) // 100
+    """The hundreds of nulls that a core does in 6 minutes, from 100 to 1,000."""
+    hundreds = 360 / method.seconds(shape) // 100
     return 100 * int(min(max(hundreds, 1), 10))
 
 

@@ -53,7 +53,7 @@ def _auto(shape: Shape) -> Method:
     timed = shape.timeline and shape.samples - len(shape.timeline.lengths) >= 3
     forest = DynGenie3 if timed else Genie3
     if shape.samples <= MAX_SAMPLES and min(shape.sources, shape.targets) > 0:
-        for n_trees, seconds in (500, 3), (100, 30):
+        for n_trees, seconds in (500, 4), (100, 120):
             if forest(n_trees).seconds(shape) <= seconds:
                 return forest(n_trees)
     return Lagged(Correlation()) if timed else Correlation()

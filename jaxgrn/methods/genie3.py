@@ -70,7 +70,7 @@ class Genie3(Method):
     def workload(self, shape: Shape) -> Workload:
         n_rows, small, siblings, scanned = self._layout(shape)
         slots = min(self._candidates(shape.sources) + 1, shape.sources)
-        steps = 0.25 * small + 0.2 * scanned / small
+        steps = small + 0.8 * scanned / small
         return Workload(
             lane_bytes=4 * siblings * (n_rows * (4 + slots) + shape.sources),
             lane_nanoseconds=siblings * n_rows * (slots + 3) * steps,

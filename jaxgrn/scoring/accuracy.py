@@ -74,6 +74,12 @@ def _metrics(
         "aupr": (hits * found / through).sum(-1) / n_true,
         "auroc": 1 - (mean_rank - n_true * (n_true + 1) / 2) / (n_true * n_false),
         "early_precision": early / n_true,
+    } | hit_rates(right, called, n_true, n_false)
+
+
+def hit_rates(right: Any, called: Any, n_true: Any, n_false: Any) -> dict[str, Any]:
+    """How good it is to call this many edges, of which `right` are true."""
+    return {
         "f1": 2 * right / (called + n_true),
         "sensitivity": right / n_true,
         "specificity": 1 - (called - right) / n_false,

@@ -15,9 +15,12 @@ from .gates import Gate, Rule
 from .motifs import GATE_NODE, GENES, Motif
 from .parameters import Numbers, as_numbers
 from .profiles import Profile, Signal, Stimulus
-from .solver import Scalar, State, integrate
+from .solver import Accuracy, Scalar, State, integrate
 
 STIMULATED = ("AB", "A", "B")
+# By bits of precision.
+_ACCURACY = {64: Accuracy(1e-8, 1e-10, 0.01, 2.5), 32: Accuracy(1e-6, 1e-8, 0.01, 2.5)}
+
 TIMES = tuple(0.5 * sample for sample in range(21))
 EQUILIBRATION_TIME = 100.0
 
@@ -101,7 +104,8 @@ def solve(
     jumps = jnp.minimum(network.stimulus.jumps, TIMES[-1])
     knots = jnp.sort(jnp.concatenate([-wait[None], times, jumps]))
     # Restarting at 0 makes the response the same however its resting state was found.
-    states = integrate(field_between, tuple(initial), knots, restarts=knots[:-1] == 0)
+    accuracy = _ACCURACY[jnp.finfo(dtype).bits]
+    states = integrate(field_between, tuple(initial), knots, knots[:-1] == 0, accuracy)
     samples = jnp.searchsorted(knots[1:], times, method="compare_all")
     values = jnp.stack([levels[samples] for levels in states], axis=-1)
     valid = jnp.isfinite(states[0][-1]) & (k_a >= 0) & (k_b >= 0)

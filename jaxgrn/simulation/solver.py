@@ -1,30 +1,46 @@
-"""Adaptive integration of a small ODE, laid out to vectorise under `vmap`.
+"""Adaptive integration, laid out to vectorise.
 
-The state is a tuple of scalars, so under `vmap` every array is one long batch axis.
+The state is a tuple. A small system has a scalar for each variable, so that under
+`vmap` every array is one long batch axis. Arrays in the state share their steps.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import diffrax
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-Scalar = Float[Array, ""]
-State = tuple[Scalar, ...]
+from ..batch.axes import fold
 
-# Relative and absolute error allowed in one step, by bits of precision.
-_TOLERANCES = {64: (1e-8, 1e-10), 32: (1e-6, 1e-8)}
-# Near a steady state the error estimate vanishes and steps would grow to the edge of
-# stability, leaving a wobble the size of the tolerance. Shorter ones converge fully.
-_LONGEST_STEP = 2.5
+Scalar = Float[Array, ""]
+State = tuple[Array, ...]
+
 _SHORTEST_STEP = 1e-14
-_FIRST_STEP = 0.01
 _MAX_STEPS = 4096
 
 # Without it, XLA recomputes all earlier stages inside every use of a later one.
 _stored = jax.lax.optimization_barrier
+
+
+class Accuracy(NamedTuple):
+    """The error allowed in one step, and the lengths of steps.
+
+    Near a steady state the error estimate vanishes and steps grow to the edge of
+    stability, leaving a wobble the size of the tolerance. A short `longest_step`
+    prevents that, and so does a tolerance that shrinks with the step's change.
+    """
+
+    relative: float
+    absolute: float
+    first_step: Any
+    longest_step: Any
+    of_change: float = 0
+
+
+def _largest(x: Array) -> Array:
+    return x if x.ndim == 0 else _largest(fold(jnp.maximum, x))
 
 
 def _weighted_sum(weights: Sequence[float], slopes: Sequence[State]) -> tuple[Any, ...]:
@@ -77,6 +93,7 @@ class _EvenSteps(diffrax.AbstractStepSizeController):
 
     step_size: Scalar
     duration: Scalar
+    accuracy: Accuracy
 
     def wrap(self, direction: Any) -> "_EvenSteps":
         return self
@@ -99,9 +116,12 @@ class _EvenSteps(diffrax.AbstractStepSizeController):
         error_order: Any,
         controller_state: Scalar,
     ) -> tuple[Any, Scalar, Scalar, bool, Scalar, diffrax.RESULTS]:
-        rtol, atol = _TOLERANCES[jnp.finfo(y0[0].dtype).bits]
+        rtol, atol, _, longest, of_change = self.accuracy
+        if of_change:
+            changes = (abs(a - b) for a, b in zip(y1_candidate, y0, strict=True))
+            atol += of_change * _largest(sum(changes))  # type: ignore[arg-type, assignment]
         squared_error = sum(
-            (error / (atol + rtol * abs(y))) ** 2
+            _largest((error / (atol + rtol * abs(y))) ** 2)
             for error, y in zip(y_error, y0, strict=True)
         )
         accept = squared_error <= 1
@@ -110,7 +130,7 @@ class _EvenSteps(diffrax.AbstractStepSizeController):
         step_size = (t1 - t0) * self.duration * jnp.where(growth > 0, growth, 0.2)
         # A step that was cut short to land on the end is no reason to slow down.
         step_size = jnp.maximum(step_size, jnp.where(growth > 1, controller_state, 0))
-        step_size = jax.lax.stop_gradient(jnp.minimum(step_size, _LONGEST_STEP))
+        step_size = jax.lax.stop_gradient(jnp.minimum(step_size, longest))
         result = diffrax.RESULTS.where(
             step_size > _SHORTEST_STEP,
             diffrax.RESULTS.successful,
@@ -125,7 +145,8 @@ def integrate(
     initial: State,
     knots: Float[Array, " knot"],
     restarts: Bool[Array, " knot-1"],
-) -> tuple[Float[Array, " knot-1"], ...]:
+    accuracy: Accuracy,
+) -> tuple[Float[Array, "knot-1 ..."], ...]:
     """The state at each knot after the first; NaN from the point of a failure on.
 
     `field_between(start, end)` gives the smooth vector field between two knots, so no
@@ -138,7 +159,7 @@ def integrate(
         carry: tuple[State, Scalar], stretch: tuple[Array, ...]
     ) -> tuple[tuple[State, Scalar], State]:
         (state, step_size), (start, end, restart) = carry, stretch
-        step_size = jnp.where(restart, _FIRST_STEP, step_size)
+        step_size = jnp.where(restart, accuracy.first_step, step_size)
         field, duration = field_between(start, end), end - start
 
         @jax.jit  # Traced once, though diffrax calls it dozens of times.
@@ -153,7 +174,7 @@ def integrate(
             dt0=None,
             y0=state,
             saveat=diffrax.SaveAt(t1=True, controller_state=True),
-            stepsize_controller=_EvenSteps(step_size, duration),
+            stepsize_controller=_EvenSteps(step_size, duration, accuracy),
             max_steps=_MAX_STEPS,
             throw=False,
         )
@@ -161,5 +182,5 @@ def integrate(
         state = tuple(jnp.where(solved, y[0], jnp.nan) for y in solution.ys)
         return (state, solution.controller_state), state
 
-    carry = initial, jnp.full_like(knots[0], _FIRST_STEP)
+    carry = initial, jnp.full_like(knots[0], accuracy.first_step)
     return jax.lax.scan(advance, carry, (knots[:-1], knots[1:], restarts))[1]

@@ -1,0 +1,1 @@
+"""Gene networks with known edges: models, their experiments, and benchmarks."""

@@ -1,0 +1,107 @@
+"""`benchmark`: DREAM4's experiments on a known network, from one call."""
+
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from ..data.edges import ENDS, write_edges
+from ..data.expression import Expression
+from ..data.files import protected, written
+from ..data.layout import FilePath
+from .generation import random_model
+from .measurement import Noise
+from .model import Model, Simulated
+from .sbml import write_model
+
+_KINDS = "wildtype", "knockout", "knockdown", "multifactorial"
+_EXPERIMENTS = "wildtype", "knockouts", "knockdowns", "multifactorial", "timeseries"
+
+
+@dataclasses.dataclass(frozen=True)
+class Benchmark:
+    """A model, and a set of experiments on it."""
+
+    model: Model
+    wildtype: Simulated
+    knockouts: Simulated
+    knockdowns: Simulated
+    multifactorial: Simulated
+    timeseries: Simulated
+
+    @property
+    def truth(self) -> xr.DataArray:
+        return self.model.truth
+
+    def write(self, folder: FilePath) -> None:
+        """Write the data, gold standards and model into a new or empty folder."""
+        stem = empty_folder(folder) / Path(self.model.name).name
+        for name in _EXPERIMENTS:
+            _write_table(getattr(self, name), f"{stem}_{name}.tsv")
+        pairs = (self.truth != 0).astype(int).to_series().reset_index(name="edge")
+        pairs = pairs[pairs.source != pairs.target]
+        pairs = pairs.sort_values("edge", ascending=False, kind="stable")
+        write_edges(pairs, f"{stem}_goldstandard.tsv", header=False)
+        edges = self.model.edges
+        signed = edges[ENDS].assign(sign=edges["sign"].map({1: "+", -1: "-"}))
+        write_edges(signed, f"{stem}_goldstandard_signed.tsv", header=False)
+        write_model(self.model, f"{stem}.xml")
+
+
+def benchmark(
+    network: Any = 100,
+    *,
+    n_series: int = 10,
+    stochastic: bool | float = True,
+    noise: Noise = "microarray",
+    seed: int = 0,
+) -> Benchmark:
+    """Simulate the experiments of the DREAM4 challenge, by default with its noise.
+
+    Noisy data are divided by their largest value, as the challenge's were.
+
+    Args:
+        network: A `Model`, or a graph or number of genes for `jg.random_model`.
+        n_series: The number of time courses.
+        stochastic: As for `Model.steady_states`.
+        noise: Likewise.
+        seed: Fixes the network, the perturbations and the noise.
+    """
+    model = network if isinstance(network, Model) else random_model(network, seed=seed)
+    options: dict[str, Any] = {"stochastic": stochastic, "noise": noise, "seed": seed}
+    series = model.time_courses(n=n_series, **options)
+    data = [*map(functools.partial(model.steady_states, **options), _KINDS), series]
+    largest = max(part.values.max() for part in data) if noise else 1
+    for part in data:
+        vars(part).update(
+            values=part.values / largest, proteins=part.proteins / largest
+        )
+        part.values.flags.writeable = False
+    return Benchmark(model, *data)
+
+
+def empty_folder(path: FilePath) -> Path:
+    """Make the folder, unless it is there and holds anything."""
+    folder = Path(path).expanduser()
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise ValueError(f"{path} is in use. Name a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _write_table(data: Expression, path: str) -> None:
+    """DREAM's layout: genes in columns, and a blank line before each series."""
+    frame, timed = data.to_frame().rename_axis("Time"), data.times is not None
+    frame.columns = protected(pd.Series(frame.columns))
+    options: dict[str, Any] = {"sep": "\t", "index": timed, "lineterminator": "\n"}
+    with written(path) as file, file.open("w", encoding="utf-8", newline="") as text:
+        frame.iloc[:0].to_csv(text, **options)
+        for length in map(len, data.times or [frame]):
+            text.write("\n" * timed)
+            frame.iloc[:length].to_csv(
+                text, header=False, float_format="%.7f", **options
+            )
+            frame = frame.iloc[length:]

@@ -1,0 +1,1 @@
+"""The kinetic model of GeneNetWeaver: mRNA, protein and regulatory modules."""

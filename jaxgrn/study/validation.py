@@ -1,0 +1,157 @@
+"""The first paper's validation: stimulate each gene of a larger network in turn."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import xarray as xr
+
+from ..batch.samples import Roles, Shape, Timeline, varies
+from ..engine import planning, provenance
+from ..engine.kernels import Streams
+from ..engine.pool_kernel import Course, score_course
+from ..engine.problem import gene_ids
+from ..engine.progress import Progress
+from ..engine.runtime import has_double, precision
+from ..engine.study_kernel import SCORES
+from ..engine.workers import Workers
+from ..methods.base import Method
+from ..methods.external import raise_host_errors
+from ..methods.settings import require_count
+from ..networks.model import Model
+from ..networks.sbml import read_model
+from .design import INTERVALS, Study
+
+_MOVES = 1e-5  # The least standard deviation of a gene that responds.
+_FEWEST_GENES = 4
+_DIMS = "method", "stimulated", "interval", "source", "target"
+
+
+def validate(
+    model: Model | Any,
+    methods: Any = None,
+    *,
+    intervals: Any = tuple(INTERVALS),
+    n_nulls: int = 100,
+    seed: int = 0,
+    progress: bool = True,
+) -> xr.Dataset:
+    """Score each method on the response to each stimulus (Muldoon et al. 2019, 3.7).
+
+    A gene is stimulated if it has an activator and a target, and four or more genes
+    respond, itself included. Only those are inferred on. A null takes each cell from
+    any gene under any stimulus at the same time.
+
+    Args:
+        model: A `Model`, or the path of its SBML file.
+        methods: As for `Study`; by default the paper's five.
+        intervals: Any of `"full"`, `"first"` and `"second"`.
+        n_nulls: For each method, stimulus and interval.
+        seed: Fixes the result.
+        progress: Whether to show the time remaining.
+
+    Returns:
+        `iw`, `nw`, `es` and `ers` over method, stimulated, interval, source and target,
+        NaN for the genes that do not respond; and the signed `truth`.
+    """
+    study = Study(methods=methods, intervals=intervals, n_nulls=n_nulls)
+    require_count("seed", seed, 0)
+    model = model if isinstance(model, Model) else read_model(model)
+    data = model.time_courses("stimulus")
+    assert data.times is not None
+    courses = data.values.reshape(len(model.genes), -1, len(model.genes))
+    responding = _responses(model, courses)
+    shown = np.unique(np.concatenate(list(responding.values())))
+    size = len(study.methods), len(responding), len(study.intervals), *[len(shown)] * 2
+    scores = {name: np.full(size, np.nan, np.float32) for name in SCORES}
+    streams = Streams(*map(np.asarray, np.random.SeedSequence(seed).generate_state(2)))
+    ids = gene_ids(model.genes)
+    # In order of name, so that no draw depends on the order of the model's genes.
+    by_name = np.argsort(ids)
+    pool = courses[by_name][..., by_name].swapaxes(0, 1).reshape(courses.shape[1], -1)
+
+    def cases() -> Iterator[tuple[tuple[int, int], np.ndarray, Course]]:
+        for (s, stimulus), (i, interval) in itertools.product(
+            enumerate(responding), enumerate(study.intervals)
+        ):
+            genes, rows = responding[stimulus], INTERVALS[interval]
+            genes = genes[np.argsort(ids[genes])]
+            values = courses[stimulus][rows][:, genes]
+            values = np.pad(values, [(0, 0), (0, _padding(len(genes)))])
+            course = Course(
+                values, varies(values), pool[rows], streams, ids[[stimulus]][0, ...]
+            )
+            yield (s, i), np.searchsorted(shown, genes), course
+
+    alike = defaultdict(list)
+    for case in cases():
+        alike[case[2].values.shape].append(case)
+    with Progress("Validation", np.prod(size[:3]), progress) as bar:
+        for (m, method), group in itertools.product(
+            enumerate(study.methods.values()), alike.values()
+        ):
+            found = _scores(method, [case[2] for case in group], data.times[0], n_nulls)
+            for (place, genes, _), matrices in zip(group, found, strict=True):
+                for name, matrix in matrices.items():
+                    cells = np.ix_(genes, genes)
+                    scores[name][m, *place][cells] = matrix[: len(genes), : len(genes)]
+                bar.advance(1)
+
+    names = np.array(model.genes, object)
+    levels = list(study.methods), names[list(responding)], study.intervals
+    variables: dict = {name: (_DIMS, values) for name, values in scores.items()}
+    return xr.Dataset(
+        variables | {"truth": (_DIMS[3:], model.truth.values[np.ix_(shown, shown)])},
+        dict(zip(_DIMS, (*levels, names[shown], names[shown]), strict=True)),
+        {"model": model.name, "n_nulls": n_nulls, "seed": seed}
+        | provenance.environment(),
+    )
+
+
+def _padding(n_genes: int) -> int:
+    """The absent genes to add, so that few sizes need compiling."""
+    return -n_genes % max(8, 2 ** (n_genes.bit_length() - 2))
+
+
+def _responses(model: Model, courses: np.ndarray) -> dict[int, np.ndarray]:
+    """For each gene worth stimulating, the genes that respond."""
+    signs = model.truth.values * ~np.eye(len(model.genes), dtype=bool)
+    graph = nx.DiGraph(signs)
+    responding = {}
+    for gene in np.flatnonzero((signs > 0).any(0) & signs.any(1)).tolist():
+        reached = np.array(sorted({gene, *nx.descendants(graph, gene)}))
+        moved = reached[courses[gene][:, reached].std(0, ddof=1) >= _MOVES]
+        if len(moved) >= _FEWEST_GENES:
+            responding[gene] = moved
+    if not responding:
+        raise ValueError(
+            f"No gene of {model} has an activator and moves {_FEWEST_GENES - 1} others "
+            "when it is stimulated. Use a larger or deeper network."
+        )
+    return responding
+
+
+def _scores(
+    method: Method, courses: list[Course], times: np.ndarray, n_nulls: int
+) -> Iterator[dict[str, np.ndarray]]:
+    """The scores of courses of one shape, each as [source, target]."""
+    n_times, n_genes = courses[0].values.shape
+    timeline = Timeline.of([times[:n_times]])
+    shape = method.check(Shape(n_times, n_genes, n_genes, timeline))
+    roles = Roles(
+        np.arange(n_genes, dtype=np.uint32), None, None, times[:n_times], timeline
+    )
+    plan = planning.plan(method, shape, n_nulls, None)
+    shared = method, roles, plan, np.array(n_nulls, np.int32)
+    with precision(double=has_double()):
+        found = list(Workers().run(score_course, shared, courses))
+    raise_host_errors(method)
+    for iw, tally in found:
+        scores = {"iw": iw} | tally.scores(n_nulls)
+        yield {
+            name: np.where(iw < 0, np.nan, scores[name]).reshape(n_genes, n_genes)
+            for name in SCORES
+        }
