@@ -9,7 +9,7 @@ import numpy as np
 
 from .expression import Expression
 from .naming import a_few, did_you_mean, quoted
-from .tables import read
+from .reading import read
 
 _DIMENSIONS = [("sample", "gene"), ("time", "gene"), ("series", "time", "gene")]
 
