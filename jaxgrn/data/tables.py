@@ -8,6 +8,7 @@ from typing import Any, TextIO
 import pandas as pd
 
 from .expression import Expression
+from .files import unprotected
 from .labels import (
     Axis,
     gene_axis,
@@ -63,6 +64,7 @@ def read(
             table = table.T
         if isinstance(table.columns, pd.RangeIndex):
             return Expression(table.to_numpy())
+        table.columns = unprotected(table.columns.to_series())
         return Expression(table, [name for name in table if not heads_time(name)])
 
 
