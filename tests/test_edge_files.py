@@ -1,10 +1,12 @@
 import os
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 
+from jaxgrn.data import edges
 from jaxgrn.data.edges import edge_table, read_network, write_edges
 from jaxgrn.data.files import check_writable
 
@@ -41,6 +43,71 @@ def test_edge_table_is_best_first():
     assert table["sign"].tolist() == [-1, -1, 1, 1, 1, 1]
     assert table["selected"].tolist() == [True] + [False] * 5
     assert (table["sign"].dtype.kind, table["selected"].dtype.kind) == ("i", "b")
+
+
+def test_edge_table_of_weights_alone():
+    table = edge_table(result().iw)
+    assert table.columns.tolist() == ["source", "target", "iw"]
+    assert " ".join(table["source"] + table["target"]) == "BC AC BA CB AB CA"
+
+
+def test_without_q_the_selected_edges_lead():
+    sparse = result()[["iw", "sign", "selected"]].assign(grnic=("candidate", [1, 0]))
+    table = edge_table(sparse, top=2)
+    assert table.to_numpy().tolist() == [
+        ["C", "A", 0.1, -1, True],
+        ["B", "C", 0.6, 1, False],
+    ]
+
+
+def test_analytic_p_needs_no_nulls_and_may_underflow_or_be_missing():
+    analytic = result()[["iw", "p", "q"]]
+    analytic["p"] = analytic["q"] = (analytic.iw * 0).where(analytic.iw != 0.6)
+    assert edge_table(analytic)["iw"].tolist() == [0.4, 0.4, 0.3, 0.2, 0.1, 0.6]
+
+
+@pytest.mark.parametrize("top", [1, 7, 100, 10_000])
+def test_top_is_the_head_of_the_table_despite_ties(top, monkeypatch):
+    monkeypatch.setattr(edges, "_BLOCK_CELLS", 50)
+    rng = np.random.default_rng(top)
+    scores = {
+        name: (("source", "target"), rng.choice([0, 0.5, np.nan], (20, 30)))
+        for name in ("iw", "p", "q")
+    }
+    names = rng.permutation(30).astype(str)
+    tied = xr.Dataset(scores, {"source": names[:20], "target": names})
+    whole = tied.to_dataframe().dropna(subset="iw").reset_index()
+    whole = whole.sort_values(
+        ["q", "p", "iw", "source", "target"], ascending=[True, True, False, True, True]
+    )
+    pd.testing.assert_frame_equal(
+        edge_table(tied, top), whole[:top].reset_index(drop=True), check_dtype=False
+    )
+
+
+def test_top_does_not_build_every_pair():
+    weights = np.random.default_rng(0).random((3000, 3000))
+    labelled = xr.DataArray(weights, dims=("source", "target"))
+    tracemalloc.start()
+    table = edge_table(labelled, top=3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert table["iw"].tolist() == sorted(weights[weights > 0.999], reverse=True)[:3]
+    assert peak < weights.nbytes / 3
+
+
+def test_what_has_no_edge_table():
+    for top in 0, 2.5, True:
+        with pytest.raises(ValueError, match="`top` must be"):
+            edge_table(result(), top)
+    with pytest.raises(ValueError, match="many networks, over 'noise'"):
+        edge_table(result().expand_dims(noise=[0, 1]))
+    with pytest.raises(ValueError, match="list of names"):
+        edge_table(result().sel(source="A"))
+    with pytest.raises(ValueError, match="no weights"):
+        edge_table(result().selected)
+    with pytest.raises(TypeError, match=r"jg\.load"):
+        edge_table("result.nc")
 
 
 @pytest.mark.parametrize("name", ["edges.tsv", "edges.csv", "edges.csv.gz"])

@@ -1,11 +1,13 @@
 """Edge tables: made from a result, written to a file, and read back."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from .files import protected, unprotected, written
+from .files import protected, unprotected, write_text
 from .labels import matcher
 from .layout import FilePath, Layout, Row, is_value, numbers, open_text
 from .naming import a_few, quoted
@@ -13,44 +15,143 @@ from .naming import a_few, quoted
 if TYPE_CHECKING:
     import xarray as xr
 
+    Result = xr.Dataset | xr.DataArray
+
 ENDS = ["source", "target"]
 SCORES = ["iw", "sign", "nw", "es", "ers", "p", "q", "selected"]
 
+_Key = Callable[[np.ndarray], np.ndarray]  # From cells, as [2, edge], to numbers.
+_BLOCK_CELLS = 2**18
 _SIGNS = {"+": 1, "-": -1, "+-": 0, "?": 0}
 _heads_source = matcher(r"source|regulator|tf|from|(gene|node)[ _]?1")
 _heads_target = matcher(r"target([ _]?gene)?|to|(gene|node)[ _]?2")
 
 
-def edge_table(result: "xr.Dataset") -> pd.DataFrame:
-    """Return one row per candidate edge of `result`, best first."""
-    if missing := [name for name in SCORES if name not in result]:
-        raise ValueError(f"The result lacks {quoted(missing)}, which edge tables need.")
-    scores = {name: result[name].transpose(*ENDS).to_numpy() for name in SCORES}
-    sources, targets = np.nonzero(~np.isnan(scores["iw"]))
+def edge_table(result: "Result", top: int | None = None) -> pd.DataFrame:
+    """Return one row per candidate edge of `result`, best first.
+
+    The best edge has the lowest q, then the lowest p, then the highest weight. In a
+    result with no q, the selected edges come first. Full ties go in order of name.
+
+    Args:
+        result: What `confidence`, `infer` or `select_sparsity` returns, or one network
+            of a sweep.
+        top: Keep only this many rows. The others are never built.
+
+    Returns:
+        `source`, `target`, and those of `iw`, `sign`, `nw`, `es`, `ers`, `p`, `q` and
+        `selected` that the result has.
+    """
+    check_top(top)
+    network = one_network(result)
+    scores = {name: network[name].to_numpy() for name in SCORES if name in network}
+    names = [network[end].to_numpy().astype(object) for end in ENDS]
+    keys = _sort_keys(scores, names)
+    if top is None:
+        cells = np.argwhere(~np.isnan(scores["iw"])).T
+    else:
+        cells = _best_cells(scores["iw"], keys, top)
+    rows, columns = cells[:, np.lexsort([key(cells) for key in reversed(keys)])]
     table = pd.DataFrame(
-        {
-            "source": result["source"].to_numpy().astype(str).astype(object)[sources],
-            "target": result["target"].to_numpy().astype(str).astype(object)[targets],
-        }
-        | {name: matrix[sources, targets] for name, matrix in scores.items()}
+        {"source": names[0][rows], "target": names[1][columns]}
+        | {name: matrix[rows, columns] for name, matrix in scores.items()}
     )
-    table["sign"] = table["sign"].fillna(0).astype(int)
-    table["selected"] = table["selected"] == 1
-    return table.sort_values(
-        ["q", "p", "iw", *ENDS],
-        ascending=[True, True, False, True, True],
-        ignore_index=True,
-    )
+    if "sign" in table:
+        table["sign"] = table["sign"].fillna(0).astype(int)
+    if "selected" in table:
+        table["selected"] = table["selected"] == 1
+    return table
 
 
-def write_edges(table: pd.DataFrame, path: FilePath, *, header: bool = True) -> None:
-    """Write `table` whole or not at all: with tabs, or commas if `path` ends .csv."""
-    separator = "," if str(path).lower().endswith((".csv", ".csv.gz")) else "\t"
-    table = table.assign(**{end: protected(table[end]) for end in ENDS})
-    with written(path) as file:
-        table.to_csv(
-            file, sep=separator, header=header, index=False, lineterminator="\n"
+def selected_edges(result: "Result", top: int | None = None) -> pd.DataFrame:
+    """The rows that make up the network: the `top` best, or else those selected.
+
+    In a result that selects nothing itself, every edge that has weight counts.
+    """
+    network = one_network(result)
+    if top is None:
+        kept = network["selected"] == 1 if "selected" in network else network["iw"] > 0
+        network = network.assign(iw=network["iw"].where(kept))
+    return edge_table(network, top)
+
+
+def one_network(result: "Result") -> "xr.Dataset":
+    """The scores of `result` as [source, target] matrices, labelled with text."""
+    import xarray as xr  # Reading a file of edges does without it.
+
+    if isinstance(result, xr.DataArray):
+        if result.dtype == bool:
+            raise ValueError(
+                "A selection has no weights. Pass `result.assign(selected=selection)`."
+            )
+        result = result.to_dataset(name="iw")
+    if not isinstance(result, xr.Dataset):
+        raise TypeError(
+            "Expected a result, such as `jg.confidence` or `jg.infer` returns, not a "
+            f"{type(result).__name__}. Open a saved one with `jg.load`."
         )
+    if "iw" not in result or not set(ENDS) <= set(result["iw"].dims):
+        raise ValueError(
+            "The result needs the weights `iw`, over source and target. To keep a "
+            "dimension in `.sel`, give a list of names."
+        )
+    network = result[[name for name in SCORES if name in result]]
+    others = [dim for dim in network.dims if dim not in ENDS]
+    if several := [dim for dim in others if network.sizes[dim] != 1]:
+        raise ValueError(
+            f"The result holds many networks, over {quoted(several)}. Pick one with "
+            "`.sel`, or keep them all with `jg.save`."
+        )
+    labels = {end: network[end].to_numpy().astype(str) for end in ENDS}
+    return network.squeeze(others).transpose(*ENDS).assign_coords(labels).compute()
+
+
+def check_top(top: object) -> None:
+    """Raise `ValueError` unless `top` is None or a number of edges."""
+    counts = isinstance(top, Integral) and not isinstance(top, bool) and int(top) > 0
+    if not (top is None or counts):
+        raise ValueError(f"`top` must be a whole number of 1 or more, got {top!r}.")
+
+
+def _sort_keys(scores: dict[str, np.ndarray], names: list[np.ndarray]) -> list[_Key]:
+    """What edges are ordered by, most important first; lower is better."""
+
+    def by_score(name: str, direction: float) -> _Key:
+        return lambda cells: np.fmin(direction * scores[name][tuple(cells)], np.inf)
+
+    def by_name(axis: int) -> _Key:
+        places = np.argsort(np.argsort(names[axis]))
+        return lambda cells: places[cells[axis]]
+
+    first = {"q": 1.0} if "q" in scores else {"selected": -1.0}
+    directions = first | {"p": 1.0, "iw": -1.0}
+    keys = [by_score(*pair) for pair in directions.items() if pair[0] in scores]
+    return [*keys, by_name(0), by_name(1)]
+
+
+def _best_cells(weights: np.ndarray, keys: list[_Key], top: int) -> np.ndarray:
+    """The `top` best edges in any order, looking at a few sources at a time."""
+    best = np.empty((2, 0), int)
+    step = max(1, max(_BLOCK_CELLS, top) // max(1, weights.shape[1]))
+    for first in range(0, len(weights), step):
+        block = np.argwhere(~np.isnan(weights[first : first + step])).T
+        block[0] += first
+        tied, ahead, wanted = np.hstack([best, block]), [], top
+        for key in keys:
+            if tied.shape[1] <= wanted:
+                break
+            values = key(tied)
+            cut = np.partition(values, wanted - 1)[wanted - 1]
+            ahead.append(tied[:, values < cut])
+            tied, wanted = tied[:, values == cut], wanted - ahead[-1].shape[1]
+        best = np.hstack([*ahead, tied])
+    return best
+
+
+def write_edges(table: pd.DataFrame, path: FilePath, **options: Any) -> None:
+    """`write_text`, such that no gene name can run as a spreadsheet formula."""
+    names = {end: protected(table[end]) for end in ENDS}
+    write_text(table.assign(**names), path, **options)
 
 
 def read_network(path: FilePath) -> pd.DataFrame:

@@ -63,6 +63,22 @@ def written(path: FilePath) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def write_text(
+    table: pd.DataFrame, path: FilePath, *, header: bool = True, separator: str = ""
+) -> None:
+    """Write `table` whole or not at all; by default with tabs, or commas for .csv."""
+    separator = separator or ("," if ending(path) == ".csv" else "\t")
+    with written(path) as file:
+        table.to_csv(
+            file, sep=separator, header=header, index=False, lineterminator="\n"
+        )
+
+
+def ending(path: FilePath) -> str:
+    """The suffix that tells a file's format, in lower case and without any .gz."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
 def _is_stream(file: Path) -> bool:
     """Whether `file` is a pipe or device, which must be written, never replaced."""
     return file.exists() and not file.is_file()
