@@ -1,13 +1,14 @@
 """`Expression`: validated measurements, the one form of data the library works on."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from . import designs
 from .labels import gene_axis, heads_genes, heads_samples, heads_time
 from .naming import a_few, count, quoted
 
@@ -24,7 +25,11 @@ class Expression:
         times: one vector for all series, or one per series. Beside two-dimensional
             `values`, a new series starts wherever the times go back.
         design: [sample, gene], -1 where a gene was knocked down and +1 where raised.
-        samples: one label per sample, used in messages.
+            Also a DataFrame with some of the genes; "diagonal", if row i perturbs gene
+            i; or each sample's gene by name: "A", "A+B", or None or "control".
+        samples: one label per sample.
+        effect: "lower" or "raise": what every perturbation does to its gene. By
+            default a matrix keeps its signs, and named genes are lowered.
 
     The attributes hold read-only copies: `values` as float64 [sample, gene], with
     series one after another, and `times` as one rising array per series.
@@ -44,6 +49,7 @@ class Expression:
         design: Any = None,
         *,
         samples: Iterable[object] | None = None,
+        effect: designs.Effect | None = None,
     ) -> None:
         if isinstance(values, pd.DataFrame):
             values, frame_times = _split_off_times(values)
@@ -58,21 +64,26 @@ class Expression:
         matrix, lengths = _stack(values, "values")
         fields = vars(self)  # The class is frozen, even to its own constructor.
         fields["values"] = matrix
-        fields["genes"] = _gene_names(genes, matrix.shape)
+        fields["genes"] = gene_names(genes, matrix.shape)
         fields["samples"] = _sample_labels(samples, len(matrix))
         fields["times"] = _series_times(times, lengths, len(matrix))
-        fields["design"] = None if design is None else self._checked_design(design)
         self._check_finite()
+        fields["design"] = self._checked_design(design, effect)
 
     def describe(self) -> str:
         """Say what the data is: "100 genes, 10 series of 21 points"."""
-        genes = count(len(self.genes), "gene")
+        parts = [count(len(self.genes), "gene"), self._describe_samples()]
+        if self.design is not None and self.design.any():
+            parts.append(designs.summary(self.design))
+        return ", ".join(parts)
+
+    def _describe_samples(self) -> str:
         if self.times is None:
-            return f"{genes}, {count(len(self.values), 'sample')}"
+            return count(len(self.values), "sample")
         shortest, longest = min(map(len, self.times)), max(map(len, self.times))
         at_least = f"{shortest:,} to " if shortest < longest else ""
         points = at_least + count(longest, "point")
-        return f"{genes}, {len(self.times):,} series of {points}"
+        return f"{len(self.times):,} series of {points}"
 
     def __repr__(self) -> str:
         return f"Expression({self.describe()})"
@@ -98,17 +109,19 @@ class Expression:
             index = pd.Index(self.samples, name="sample")
         return pd.DataFrame(self.values.copy(), index, list(self.genes))
 
-    def _checked_design(self, design: Any) -> np.ndarray:
-        if isinstance(design, pd.DataFrame) and set(design.columns) == set(self.genes):
-            design = design[list(self.genes)]
-        matrix, _ = _stack(design, "design")
-        if matrix.shape != self.values.shape:
-            raise ValueError(
-                f"`design` must be [sample, gene] like the values, "
-                f"{self.values.shape}, but is {matrix.shape}."
-            )
-        if not np.isfinite(matrix).all():
-            raise ValueError("`design` has NaN or infinite entries; 0 is unperturbed.")
+    def _checked_design(
+        self, design: Any, effect: designs.Effect | None
+    ) -> np.ndarray | None:
+        if design is None:
+            if effect is not None:
+                raise ValueError("`effect` needs a `design` of perturbed genes.")
+            return None
+        matrix = design_matrix(design, self.genes, self.samples, len(self.values))
+        matrix = designs.directed(matrix, effect)
+        matrix.flags.writeable = False
+        # Over time a gene may overshoot, or lag behind its perturbation.
+        if self.times is None:
+            designs.check_direction(self.values, matrix)
         return matrix
 
     def _check_finite(self) -> None:
@@ -126,6 +139,21 @@ class Expression:
             f"The data has {count(bad.sum(), 'missing (NaN) or infinite value')}: "
             f"{a_few(cells, bad.sum())}. Fill them in, or drop those genes or samples."
         )
+
+
+def design_matrix(
+    design: Any, genes: Sequence[str], samples: Sequence[str] | None, n_samples: int
+) -> np.ndarray:
+    """Any form of design that `Expression` takes, as [sample, gene]."""
+    matrix, _ = _stack(designs.by_position(design, genes, samples, n_samples), "design")
+    if matrix.shape != (n_samples, len(genes)):
+        raise ValueError(
+            f"`design` must be [sample, gene] like the values, "
+            f"{(n_samples, len(genes))}, but is {matrix.shape}."
+        )
+    if not np.isfinite(matrix).all():
+        raise ValueError("`design` has NaN or infinite entries; 0 is unperturbed.")
+    return matrix
 
 
 def _split_off_times(frame: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
@@ -189,7 +217,7 @@ def _is_list_of(items: Any, *, ndim: int) -> bool:
     return np.ndim(items[0]) == ndim
 
 
-def _floats(data: Any, what: str) -> np.ndarray:
+def floats(data: Any, what: str) -> np.ndarray:
     """Copy `data` to a read-only float64 array, with NaN wherever it is missing."""
     try:
         array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
@@ -212,14 +240,14 @@ def _stack(data: Any, what: str) -> tuple[np.ndarray, list[int] | None]:
     """Return `data` as [sample, gene], and its series' lengths if it came in series."""
     lengths = None
     if _is_list_of(data, ndim=2) or getattr(data, "ndim", None) == 3:
-        series = [_floats(part, what) for part in data]
+        series = [floats(part, what) for part in data]
         if len({part.shape[1:] for part in series}) != 1:
             raise ValueError(
                 f"Every series in `{what}` must be [time, gene] with the same genes, "
                 f"but their shapes are {a_few(str(part.shape) for part in series)}."
             )
         data, lengths = np.concatenate(series), [len(part) for part in series]
-    matrix = _floats(data, what)
+    matrix = floats(data, what)
     if matrix.size == 0 or 0 in (lengths or ()):
         raise ValueError(f"`{what}` has no data: it needs samples (rows) and genes.")
     if matrix.ndim != 2:
@@ -230,7 +258,7 @@ def _stack(data: Any, what: str) -> tuple[np.ndarray, list[int] | None]:
     return matrix, lengths
 
 
-def _gene_names(genes: Iterable[Any] | None, shape: tuple[int, ...]) -> tuple[str, ...]:
+def gene_names(genes: Iterable[Any] | None, shape: tuple[int, ...]) -> tuple[str, ...]:
     n_samples, n_genes = shape
     if genes is None:
         return tuple(f"G{number + 1}" for number in range(n_genes))
@@ -300,7 +328,7 @@ def _series_times(
 
 
 def _time_vector(times: Any) -> np.ndarray:
-    vector = _floats(times, "times")
+    vector = floats(times, "times")
     if vector.ndim != 1 or vector.size == 0:
         raise ValueError(f"`times` must be a vector, but its shape is {vector.shape}.")
     if (missing := np.flatnonzero(~np.isfinite(vector))).size:

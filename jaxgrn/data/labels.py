@@ -30,6 +30,12 @@ heads_labels = matcher(r"id|name|label|index|row|unnamed: \d+")
 
 # The labels themselves.
 is_summary = matcher(r"(grand )?totals?|sum|mean|average")
+# WT1 and NT5 are genes, so only the longer words may run into a number.
+is_control = matcher(
+    r"|-|n/?a|none|(wt|nt)([ _.-]+(rep)?\d+)?"
+    r"|((neg(ative)?[ _.-]?)?(control|ctrl)|wild[ _.-]?type|ntc|mock|scrambled?"
+    r"|non[ _.-]?target(ing)?([ _.-]?control)?|un(treated|perturbed))[ _.-]*(rep)?\d*"
+)
 _is_gene_id = matcher(r"(g|gene[ _]?|ens[a-z]*[gt]|fbgn|wbgene|at\dg)\d+(\.\d+)?")
 _is_gene_symbol = re.compile(r"[A-Z]{2}[A-Z\d-]*|[A-Z][a-z]+\d\w*|[a-z]{3}[A-Z]")
 _is_sample = matcher(
