@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxgrn.data.inputs import as_expression
-from jaxgrn.data.tables import read, read_gene_list
+from jaxgrn.data.reading import read
+from jaxgrn.data.tables import read_gene_list
 
 CLEAN = "Sox2,NA,Klf4\n0.5,1.25,3\n-0.75,2e-3,4\n1.5,2.5,5\n"
 GENES = ("Sox2", "NA", "Klf4")
@@ -139,12 +140,12 @@ def test_a_comma_that_may_group_thousands(saved):
         ("Time,a\n0,1,2\n1,3,4\n", "2 names for 3 columns"),
         ("a,b\n1.5,2,3,4\n5,6,7,8\n", "no line names every column"),
         (CLEAN.replace("1.25", ""), "'NA' in sample 1"),
-        (CLEAN.replace("2.5", "NA"), "line 4 has 'NA' under 'NA'"),
-        (CLEAN + "NA,NA,NA\n", "line 5 has 'NA' under 'Sox2'"),
+        (CLEAN.replace("2.5", "NA"), "'NA' in sample 3.*missing='drop_genes'"),
+        (CLEAN + "NA,NA,NA\n", "'Sox2' in sample 4"),
         ("a,b\n<LOD,1\n<LOD,2\n0.5,3\n", "line 2 has '<LOD' under 'a'"),
         (CLEAN + "1,2\n", "'Klf4' in sample 4"),
         (CLEAN + "1,2,3\n" * 50 + "1,2,3,4\n", "rows are uneven"),
-        ("a;b\n1,5;1.200\n2,5;3\n", "line 2 has '1.200'"),
+        ("a;b\n1,5;1.25\n2,5;3\n", "line 2 has '1.25'.*one decimal mark"),
         ("a;b\n15;1.200\n25;3\n", "line 2 has '1.200'.*decimal='.'"),
         ("gene,a,b\nx,1,2\ny,3,4\nTotal,4,6\n", "last row, 'Total'"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -161,7 +162,7 @@ def test_gene_list(saved):
     with pytest.raises(ValueError, match="one gene per line"):
         read_gene_list(saved("Sox2,Klf4\n"))
     with pytest.raises(ValueError, match="no genes"):
-        read_gene_list(saved("\n"))
+        read_gene_list(saved("# None\n"))
 
 
 def test_public_tables_match_numpy(data_dir):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from .labels import is_control
+from .labels import perturbed_by
 from .naming import a_few, count, did_you_mean, lookup, quoted
 
 Effect = Literal["lower", "raise"]
@@ -42,13 +42,6 @@ def lists_names(design: Any) -> bool:
     return is_flat and any(isinstance(item, str | None) for item in design)
 
 
-def perturbed_by(label: Any, genes: dict[str, int]) -> list[str]:
-    """The names in a label such as "A+B", less those that stand for no gene."""
-    text = "" if pd.isna(label) else str(label).strip()
-    names = [text] if text in genes else [name.strip() for name in text.split("+")]
-    return [name for name in names if name in genes or not is_control(name)]
-
-
 def directed(design: np.ndarray, effect: Effect | None) -> np.ndarray:
     """Give every perturbation the sign of `effect`, if there is one."""
     if effect is None:
@@ -74,14 +67,11 @@ def check_direction(values: np.ndarray, design: np.ndarray) -> None:
     rank_sum = variance = 0.0
     for gene in np.flatnonzero(design.any(axis=0) & ~design.all(axis=0)):
         levels, signs = values[:, gene], np.sign(design[:, gene])
-        rest, hit, signs = (
-            np.sort(levels[signs == 0]),
-            levels[signs != 0],
-            signs[signs != 0],
-        )
+        rest, hit = np.sort(levels[signs == 0]), levels[signs != 0]
+        signs = signs[signs != 0]
         sides = signs * np.sign(hit - np.median(rest))
-        n_wrong += np.count_nonzero(sides < 0)
-        n_moved += np.count_nonzero(sides)
+        n_wrong += int(np.sum(sides < 0))
+        n_moved += int(np.sum(sides != 0))
         # Van Elteren's rank test, which allows for samples that share their controls.
         ranks = (rest.searchsorted(hit, "left") + rest.searchsorted(hit, "right")) / 2
         rank_sum += signs @ (ranks - len(rest) / 2) / (len(levels) + 1)

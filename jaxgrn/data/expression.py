@@ -67,7 +67,11 @@ class Expression:
         fields["genes"] = gene_names(genes, matrix.shape)
         fields["samples"] = _sample_labels(samples, len(matrix))
         fields["times"] = _series_times(times, lengths, len(matrix))
-        self._check_finite()
+        if not np.isfinite(matrix).all():
+            raise ValueError(
+                f"{list_gaps(matrix, self.genes, self.samples)} Fill them in, or drop "
+                "those genes or samples, as `read` does with its option `missing`."
+            )
         fields["design"] = self._checked_design(design, effect)
 
     def describe(self) -> str:
@@ -124,21 +128,21 @@ class Expression:
             designs.check_direction(self.values, matrix)
         return matrix
 
-    def _check_finite(self) -> None:
-        bad = ~np.isfinite(self.values)
-        if not bad.any():
-            return
-        cells = (
-            f"{self.genes[gene]!r} in sample "
-            f"{repr(self.samples[row]) if self.samples else row + 1} "
-            f"({self.values[row, gene]})"
-            for row in np.flatnonzero(bad.any(axis=1))
-            for gene in np.flatnonzero(bad[row])
-        )
-        raise ValueError(
-            f"The data has {count(bad.sum(), 'missing (NaN) or infinite value')}: "
-            f"{a_few(cells, bad.sum())}. Fill them in, or drop those genes or samples."
-        )
+
+def list_gaps(values: np.ndarray, genes: Sequence[str], samples: Any) -> str:
+    """A sentence that says where values are missing or infinite."""
+    bad = ~np.isfinite(values)
+    cells = (
+        f"{genes[gene]!r} in sample "
+        f"{row + 1 if samples is None else repr(str(samples[row]))} "
+        f"({values[row, gene]})"
+        for row in np.flatnonzero(bad.any(axis=1))
+        for gene in np.flatnonzero(bad[row]).tolist()
+    )
+    return (
+        f"The data has {count(bad.sum(), 'missing (NaN) or infinite value')}: "
+        f"{a_few(cells, bad.sum())}."
+    )
 
 
 def design_matrix(
@@ -306,7 +310,7 @@ def _series_times(
     if _is_list_of(times, ndim=1) or getattr(times, "ndim", None) == 2:
         series = [_time_vector(part) for part in times]
     elif lengths is None:
-        series = _split_at_restarts(_time_vector(times))
+        series = split_at_restarts(_time_vector(times))
     elif len(vector := _time_vector(times)) == n_samples:
         series = np.split(vector, np.cumsum(lengths)[:-1])
     else:
@@ -339,7 +343,7 @@ def _time_vector(times: Any) -> np.ndarray:
     return vector
 
 
-def _split_at_restarts(times: np.ndarray) -> list[np.ndarray]:
+def split_at_restarts(times: np.ndarray) -> list[np.ndarray]:
     restarts = np.flatnonzero(np.diff(times) < 0) + 1
     series = np.split(times, restarts)
     # True series have several points and some times in common; unsorted rows do not.

@@ -6,10 +6,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .expression import Expression
+from .labels import heads_design, heads_remarks, heads_samples
 from .naming import a_few, did_you_mean, quoted
-from .reading import read
+from .reading import is_anndata, read
 
 _DIMENSIONS = [("sample", "gene"), ("time", "gene"), ("series", "time", "gene")]
 
@@ -18,17 +20,21 @@ def as_expression(data: Any) -> Expression:
     """Accept an array, sparse matrix, DataFrame, DataArray, AnnData or file path."""
     if isinstance(data, Expression):
         return data
-    if isinstance(data, str | os.PathLike):
+    if isinstance(data, str | os.PathLike) or is_anndata(data) or _is_annotated(data):
         return read(data)
-    # Duck typing spares everyone else the import of these packages.
-    if hasattr(type(data), "var_names"):
-        if data.X is None:
-            raise ValueError("The AnnData has no `X`; pass `data.to_df(layer=...)`.")
-        matrix = data.X[:] if data.isbacked else data.X
-        return Expression(matrix, data.var_names, samples=data.obs_names)
     if hasattr(type(data), "coords"):
         return _from_xarray(data)
     return Expression(data)
+
+
+def _is_annotated(data: Any) -> bool:
+    """Whether `data` is a DataFrame with such columns as replicate or remarks."""
+    return isinstance(data, pd.DataFrame) and any(
+        heads_samples(name)
+        or heads_remarks(name)
+        or (heads_design(name) and dtype.kind == "O")
+        for name, dtype in data.dtypes.items()
+    )
 
 
 def _from_xarray(array: Any) -> Expression:
@@ -93,8 +99,8 @@ def _explain_unknown(
     if in_rows := [name for name in unknown if name in row_labels]:
         return (
             f"{matched}, but {len(in_rows):,} match row labels ({quoted(in_rows)}), so "
-            "the table looks transposed. Genes must be columns: pass `data.T`, or "
-            "read the file with genes_in='rows'."
+            "the table looks transposed. Read the file with genes_in='rows', or in "
+            "Python pass `data.T`."
         )
     hints = (f"{name!r}{did_you_mean(name, data.genes)}" for name in unknown)
     return (

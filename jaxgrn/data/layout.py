@@ -21,8 +21,33 @@ FilePath = str | os.PathLike[str]
 
 _N_HEAD_LINES = 40
 
-is_value = matcher(r"[+-]?(([.,]?\d[\d.,]*)(e[+-]?\d+)?|inf)|nan?|#?n/a|null")
-_groups_thousands = matcher(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
+_is_plain = matcher(r"[-+\u2212]?(([.,]?\d[\d.,]*)(e[+-]?\d+)?|inf)|nan?|#?n/a|null")
+_groups_thousands = matcher(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_is_spaced = matcher(r"[+-]?[1-9]\d{0,2}([\s'\u2019]\d{3})+([.,]\d+)?")
+# What programs and people write where a measurement is missing.
+MISSING = [
+    *("", "-", ".", "?", "NA", "na", "N/A", "n/a", "n.a.", "ND", "nd", "n.d.", "N.D."),
+    *("NaN", "nan", "NAN", "-nan", "NULL", "null", "None", "<NA>"),
+    *("#N/A", "#DIV/0!", "#NUM!", "#VALUE!"),
+]
+
+
+def is_value(cell: object) -> bool:
+    """Whether a cell is a number, however it is spelt, or NA."""
+    return _is_plain(cell) or _is_spaced(cell)
+
+
+@contextmanager
+def about(path: FilePath) -> Iterator[None]:
+    """Put a file's name before the errors about its contents."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise ValueError(
+            f"{path}: not UTF-8 text. Save it as 'CSV UTF-8' or tab-separated UTF-8."
+        ) from None
+    except (ValueError, csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"{path}: {str(error).strip()}") from None
 
 
 @contextmanager
@@ -30,15 +55,8 @@ def open_text(path: FilePath) -> Iterator[TextIO]:
     """Open a UTF-8 file, gzipped or not; errors about its contents get its name."""
     file = Path(path).expanduser()
     opener = gzip.open if file.suffix.lower() == ".gz" else open
-    try:
-        with opener(file, "rt", encoding="utf-8-sig") as text:
-            yield text
-    except UnicodeDecodeError:
-        raise ValueError(
-            f"{path}: not UTF-8 text. Save it as 'CSV UTF-8' or tab-separated UTF-8."
-        ) from None
-    except (ValueError, csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{path}: {str(error).strip()}") from None
+    with about(path), opener(file, "rt", encoding="utf-8-sig") as text:
+        yield text
 
 
 class Row(NamedTuple):
@@ -60,18 +78,21 @@ class Layout:
     decimal: str
     rows: list[Row]
     n_fields: int
+    decimal_is_sure: bool = False
 
     @classmethod
-    def of(cls, text: TextIO) -> "Layout":
+    def of(cls, text: TextIO, separator: str | None = None) -> "Layout":
         filled = (pair for pair in enumerate(text, 1) if pair[1].strip(' \t\n,;"'))
         lines = dict(islice(filled, _N_HEAD_LINES))
         if not lines:
             raise ValueError("the file has no data.")
-        separator = _separator(list(lines.values())[len(lines) // 2 :])
+        separator = separator or _separator(list(lines.values())[len(lines) // 2 :])
         split = {number: _split(line, separator) for number, line in lines.items()}
         rows = [Row(number, _trimmed(cells)) for number, cells in split.items()]
-        decimal = _decimal_mark(rows[1:] or rows, separator)
-        return cls(separator, decimal, rows, max(map(len, split.values())))
+        marks = _decimal_marks(rows[1:] or rows)
+        decimal = "," if "," in marks or (not marks and separator == ";") else "."
+        n_fields = max(map(len, split.values()))
+        return cls(separator, decimal, rows, n_fields, len(marks) == 1)
 
     @property
     def width(self) -> int:
@@ -82,6 +103,9 @@ class Layout:
         self, text: TextIO, first_line: int, text_columns: Iterable[int]
     ) -> pd.DataFrame:
         """Read from `first_line` on, by line and column number, less empty rows."""
+        as_text = dict.fromkeys(text_columns, object)
+        # One column keeps its NA, so that a row of them is not taken for an empty one.
+        verbatim = {*as_text, self.width - 1}
         text.seek(0)
         for _ in range(first_line - 1):
             text.readline()
@@ -95,9 +119,12 @@ class Layout:
                     decimal=self.decimal,
                     header=None,
                     names=range(self.n_fields),
-                    dtype=dict.fromkeys(text_columns, object),
+                    dtype=as_text,
                     keep_default_na=False,  # NA is also a gene.
-                    na_values=[""],
+                    na_values={
+                        column: [""] if column in verbatim else MISSING
+                        for column in range(self.n_fields)
+                    },
                     skipinitialspace=True,
                     skip_blank_lines=False,
                 )
@@ -119,12 +146,18 @@ def _separator(lines: list[str]) -> str:
     return " "
 
 
-def _decimal_mark(rows: list[Row], separator: str) -> str:
-    """The mark that the numbers prove; 1,234 and 1.234 alone prove nothing."""
-    cells = [cell for row in rows for cell in row.cells if is_value(cell)]
-    proof = "".join(cell for cell in cells if not _groups_thousands(cell))
-    usual = "," if separator == ";" else "."
-    return "," if "," in proof else "." if "." in proof else usual
+def _decimal_marks(rows: list[Row]) -> set[str]:
+    """The marks that the numbers prove; 1,234 and 1.234 alone prove nothing."""
+    marks: set[str] = set()
+    for cell in (cell for row in rows for cell in row.cells):
+        found = [mark for mark in cell if mark in ".,"]
+        if not found or not is_value(cell):
+            continue
+        if not _groups_thousands(cell):
+            marks.add(found[-1])
+        elif len(found) > 1:
+            marks |= {".", ","} - set(found)
+    return marks
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -140,20 +173,38 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def numbers(cells: pd.Series, name: str, decimal: str) -> pd.Series:
+def numbers(
+    cells: pd.Series, name: str, decimal: str, *, decimal_is_sure: bool = False
+) -> pd.Series:
     """Convert a parsed column to numbers, or name the line that holds none."""
-    text = cells.dropna().astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-")
+    if cells.dtype.kind in "iuf":
+        return cells.astype(float)
+    # pandas parses in chunks, so part of a column may be numbers already.
+    is_text = cells.map(lambda cell: isinstance(cell, str | bool)).astype(bool)
+    text = (
+        cells[is_text]
+        .map(str)
+        .astype(object)
+        .str.strip()
+        .str.replace("\N{MINUS SIGN}", "-")
+    )
+    text = text[~text.isin(MISSING)]
     if decimal == ",":  # Swapped, so that a point among decimal commas is refused.
         text = text.str.translate(str.maketrans(",.", ".,"))
+    grouped = text.str.fullmatch(
+        r"[+-]?[1-9]\d{0,2}([,' \xa0\u202f\u2019]\d{3})+(\.\d*)?"
+    )
+    if not decimal_is_sure:
+        grouped &= ~text.str.fullmatch(r"[+-]?\d+,\d+")
+    text = text.mask(grouped, text[grouped].str.replace(r"[^-\d.]", "", regex=True))
     if len(bad := text.index[pd.to_numeric(text, errors="coerce").isna()]):
         cell = str(cells[bad[0]]).strip()
-        remedy = "Fill in or drop missing values, and remove notes and text columns."
-        if is_value(cell) and {",", "."} & set(cell):
-            remedy = (
-                "Save without thousands separators; if that is the decimal mark, "
-                f"pass decimal={'.' if decimal == ',' else ','!r}."
-            )
+        remedy = "Correct it, or empty the cell if the value is missing."
+        if _groups_thousands(cell):
+            remedy = "Say which mark is the decimal one: decimal=',' or decimal='.'."
+        elif is_value(cell):
+            remedy = f"Use one decimal mark throughout; it was taken to be {decimal!r}."
         raise ValueError(
             f"line {bad[0]} has {cell!r} under {name!r}, not a number. {remedy}"
         )
-    return text.astype(float).reindex(cells.index)
+    return cells.mask(is_text).astype(float).fillna(text.astype(float))

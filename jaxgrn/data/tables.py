@@ -1,112 +1,117 @@
-"""Reading expression tables and gene lists from text files."""
+"""Splitting a text file or an Excel sheet into its header, labels and numbers."""
 
-import warnings
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
 
-from .expression import Expression
+from . import labels as says
+from . import workbooks
 from .files import unprotected
-from .labels import (
-    Axis,
-    gene_axis,
-    heads_genes,
-    heads_labels,
-    heads_samples,
-    heads_time,
-    is_summary,
-)
-from .layout import FilePath, Layout, Row, is_value, numbers, open_text
-from .naming import lookup, quoted
-
-_AXES: dict[str, Axis] = {"rows": "rows", "columns": "columns"}
+from .labels import heads_genes, heads_time
+from .layout import MISSING, FilePath, Layout, Row, about, is_value, numbers, open_text
+from .naming import quoted
+from .notices import note
 
 
-def read(
-    path: FilePath,
-    *,
-    genes_in: Axis | None = None,
-    header: bool | None = None,
-    decimal: str | None = None,
-) -> Expression:
-    """Read a CSV, TSV or DREAM time-series file, gzipped or not.
-
-    A column called Time gives the times, and a new series starts where they go back.
-    The options are only needed for an ambiguous file, whose error asks for one.
-
-    Args:
-        path: a UTF-8 text file.
-        genes_in: "rows" or "columns"; by default, as the labels show.
-        header: whether a first row of numbers holds names rather than measurements.
-        decimal: the decimal mark, "." or ",".
-    """
-    if genes_in is not None:
-        genes_in = lookup(genes_in, _AXES, "`genes_in`")
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"`decimal` must be '.' or ',', got {decimal!r}.")
-    with open_text(path) as text:
-        layout = Layout.of(text)
-        table = _parse(text, replace(layout, decimal=decimal or layout.decimal), header)
-        if is_summary(last := table.index[-1]):
-            raise ValueError(f"the last row, {last!r}, sums up the others. Remove it.")
-        if genes_in is None and (genes_in := _orientation(table)) == "rows":
-            warnings.warn(
-                f"{path}: read with genes in rows ({quoted(table.index)}), as its "
-                "labels suggest. Pass genes_in='rows' or 'columns' to say so yourself.",
-                stacklevel=2,
-            )
-        if genes_in == "rows":
-            if heads_time(table.index.name):  # The header is the row of times.
-                table.columns = pd.Index(table.columns, name="time")
-                table.columns = table.columns.str.replace(",", ".")
-            table = table.T
-        if isinstance(table.columns, pd.RangeIndex):
-            return Expression(table.to_numpy())
-        table.columns = unprotected(table.columns.to_series())
-        return Expression(table, [name for name in table if not heads_time(name)])
+@contextmanager
+def open_table(
+    path: FilePath, sheet: str | None = None
+) -> Iterator[tuple[TextIO, Layout]]:
+    """Open a text file or workbook; errors about its contents get its name."""
+    file = Path(path).expanduser()
+    if file.suffix.lower() in workbooks.SUFFIXES:
+        with about(path):
+            yield workbooks.read_sheet(file, sheet)
+    else:
+        with open_text(path) as text:
+            yield text, Layout.of(text)
 
 
 def read_gene_list(path: FilePath) -> list[str]:
     """Read gene names, one per line, skipping blank lines and # comments."""
-    with open_text(path) as text:
+    with open_table(path) as (text, _):
+        text.seek(0)
         names = [line.strip(" \t\n\xa0,;").strip('"') for line in text]
         names = [name for name in names if name and not name.startswith("#")]
-        if names and heads_genes(names[0]):
+        if names and (heads_genes(names[0]) or says.heads_regulators(names[0])):
             del names[0]
         if not names:
             raise ValueError("the file lists no genes. Give one name per line.")
         if crowded := [name for name in names if set(name) & set("\t,;")]:
             raise ValueError(f"give one gene per line, not {quoted(crowded)}.")
-    return names
+    return unprotected(pd.Series(names)).tolist()
 
 
-def _parse(text: TextIO, layout: Layout, header: bool | None) -> pd.DataFrame:
-    """Return the file's numbers, labelled by its header and its row labels, if any."""
+def parse_table(
+    text: TextIO,
+    layout: Layout,
+    header: bool | None,
+    named: set[str],
+    clock: str | None,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return a file's measurements and the columns that describe its rows, by line.
+
+    The columns `named` are among the latter, and the one called `clock` holds times.
+    """
     names, body = _split_header(layout, header)
     if not body:
         raise ValueError("the file has a header but no data.")
-    labels = _label_columns(names, body)
-    table = layout.parse(text, body[0].line, labels)
+    names = unprotected(pd.Series(names, dtype=object)).tolist()
     name_of: dict[Any, str] = defaultdict(str, enumerate(names))
+    clocks = [n for n, name in enumerate(names) if heads_time(name) or name == clock]
+    as_text = _label_columns(names, body, named)
+    table = layout.parse(text, body[0].line, as_text)
+    labels = {}
+    for column in as_text:
+        cells = unprotected(table.pop(column).astype(object).str.strip())
+        is_numeric = column in clocks and all(map(_is_entry, cells.dropna()))
+        labels[column] = _numbers(cells, names[column], layout) if is_numeric else cells
     unnamed = [column for column in table.columns.tolist() if not name_of[column]]
     empty = table[unnamed].isna().all()
     table = table.drop(columns=empty.index[empty])
-    # Of several label columns, the one that names genes says the most.
-    labels = [column for column in reversed(labels) if column in table]
-    labels.sort(key=lambda column: not heads_genes(name_of[column]))
-    row_labels, table = table[labels], table.drop(columns=labels)
+    remarks = []
     for column in table.select_dtypes(exclude="number").columns.tolist():
-        table[column] = numbers(table[column], name_of[column], layout.decimal)
-    return pd.DataFrame(
-        table.to_numpy(float),
-        pd.Index(row_labels[labels[0]].fillna("").str.strip(), name=name_of[labels[0]])
-        if labels
-        else None,
-        [name_of[column] for column in table.columns.tolist()] if names else None,
-        copy=False,
+        if _is_prose(table[column].dropna()):
+            remarks.append(column)
+        else:
+            table[column] = _numbers(table[column], name_of[column], layout)
+    for column in remarks:
+        if says.may_head_group(name_of[column]):
+            labels[column] = table[column].astype(object).str.strip()
+    if odd := [name_of[c] or f"column {c + 1}" for c in remarks if c not in labels]:
+        note(f"Left out {quoted(odd)}, where there is text and no number.")
+    table = table.drop(columns=remarks)
+    kept = [c for c in labels if name_of[c] in named or labels[c].notna().any()]
+    return (
+        pd.DataFrame(
+            table.to_numpy(float),
+            table.index,
+            [name_of[column] for column in table.columns.tolist()] if names else None,
+            copy=False,
+        ),
+        pd.DataFrame(labels, table.index, kept).set_axis(
+            [name_of[column] for column in kept], axis="columns"
+        ),
     )
+
+
+def _numbers(cells: pd.Series, name: str, layout: Layout) -> pd.Series:
+    return numbers(cells, name, layout.decimal, decimal_is_sure=layout.decimal_is_sure)
+
+
+def _is_entry(cell: Any) -> bool:
+    """Whether a cell holds a number, or says that one is missing."""
+    return is_value(cell) or str(cell).strip() in MISSING
+
+
+def _is_prose(cells: pd.Series) -> bool:
+    """Whether a column has some text and not one number."""
+    written = [cell for cell in map(str, cells) if cell.strip() not in MISSING]
+    return bool(written) and not any(map(is_value, written))
 
 
 def _split_header(layout: Layout, header: bool | None) -> tuple[list[str], list[Row]]:
@@ -142,7 +147,7 @@ def _split_header(layout: Layout, header: bool | None) -> tuple[list[str], list[
 
 def _is_data(row: Row) -> bool:
     """Whether `row` is all numbers, but for a label at its start."""
-    return all(map(is_value, row.filled[1:] or row.filled))
+    return all(map(_is_entry, row.filled[1:] or row.filled))
 
 
 def _numbers_are_names(rows: list[Row], first: int) -> bool:
@@ -161,10 +166,9 @@ def _numbers_are_names(rows: list[Row], first: int) -> bool:
     if all(map(str.isdigit, ids)):
         whole = all(cell.isdigit() for row in below for cell in row.filled[1:])
         if not whole and len(set(ids)) == len(ids):
-            warnings.warn(
+            note(
                 f"Line {top.line} was read as names ({quoted(ids)}), as it alone is "
-                "all whole numbers. Pass header=True or False to say so yourself.",
-                stacklevel=5,
+                "all whole numbers. Pass header=True or header=False to say so."
             )
             return True
     elif first == 0:
@@ -177,21 +181,25 @@ def _numbers_are_names(rows: list[Row], first: int) -> bool:
 
 
 def _heads_labels(name: str) -> bool:
-    return heads_genes(name) or heads_samples(name) or heads_labels(name)
+    return heads_genes(name) or says.heads_samples(name) or says.heads_labels(name)
 
 
-def _label_columns(names: list[str], body: list[Row]) -> list[int]:
+def _label_columns(names: list[str], body: list[Row], named: set[str]) -> list[int]:
     """Return the columns that describe the rows rather than measure a gene."""
     labels = []
     for column, name in enumerate(names or [""] * len(body[0].cells)):
-        cells = [cell for row in body for cell in row.cells[column:][:1] if cell]
+        cells = _cells(body, column)
         # Under a name, one number is enough to make it a gene with some bad cells.
-        is_text = not all(map(is_value, cells)) and not (
+        is_text = not all(map(_is_entry, cells)) and not (
             name and any(is_value(cell) and cell[-1].isdigit() for cell in cells)
         )
-        if heads_time(name) and not (is_text and all(map(is_value, names[1:]))):
-            continue
-        if is_text or _heads_labels(name) or not (name or cells):
+        if (
+            is_text
+            or name in named
+            or says.describes_rows(name)
+            or _heads_labels(name)
+            or not (name or cells)
+        ):
             labels.append(column)
         elif name or not names:
             break
@@ -203,21 +211,16 @@ def _label_columns(names: list[str], body: list[Row]) -> list[int]:
                 "has no name for it. Add its name: a gene, Time or Sample."
             )
     for column, name in enumerate(names):
-        if heads_samples(name) or heads_genes(name):
+        if (
+            name in named
+            or says.describes_rows(name)
+            or (
+                says.heads_design(name) and not all(map(is_value, _cells(body, column)))
+            )
+        ):
             labels.append(column)
     return sorted(set(labels))
 
 
-def _orientation(table: pd.DataFrame) -> Axis:
-    if isinstance(table.index, pd.RangeIndex):
-        return "columns"
-    if heads_time(table.index.name):
-        return "rows"
-    rows, columns = table.index.tolist(), list(map(str, table.columns))
-    if (axis := gene_axis(table.index.name, rows, columns)) is None:
-        raise ValueError(
-            f"the labels do not show whether the genes are the rows ({quoted(rows)}) "
-            f"or the columns ({quoted(columns)}). Pass genes_in='rows' or "
-            "genes_in='columns', or head the first column Gene or Sample."
-        )
-    return axis
+def _cells(rows: list[Row], column: int) -> list[str]:
+    return [cell for row in rows for cell in row.cells[column : column + 1] if cell]

@@ -1,0 +1,48 @@
+"""The `jaxgrn` command. JAX is imported only once there is work for it."""
+
+import os
+import sys
+import warnings
+
+import typer
+
+from .commands import demo, evaluate, sweep
+from .console import in_flags
+from .inference import infer
+
+_INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Which edges of an inferred gene regulatory network can you trust?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _command in infer, sweep, evaluate, demo:
+    app.command()(_command)
+
+
+def main() -> None:
+    """Run the command line, reporting bad input as one message."""
+    warnings.formatwarning = lambda message, *_, **__: f"Note: {_spelt(message)}\n"
+    try:
+        app(prog_name="jaxgrn")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:  # A normal exit would wait for running kernels.
+            os._exit(_INTERRUPTED)
+        raise
+    except OSError as error:
+        named = error.filename and f"{error.filename}: {error.strerror}."
+        sys.exit(f"Error: {named or error}")
+    except (ValueError, MemoryError) as error:
+        sys.exit(f"Error: {_spelt(error)}")
+
+
+def _spelt(message: object) -> str:
+    """The message in terms of the options of the command that is running."""
+    commands = typer.main.get_group(app).commands
+    command = next((commands[word] for word in sys.argv[1:] if word in commands), None)
+    flags = (
+        [flag for option in command.params for flag in option.opts] if command else []
+    )
+    return in_flags(str(message), flags)

@@ -1,0 +1,52 @@
+"""The commands that read no expression data."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import jaxgrn as jg
+
+from .console import Seed, say, start_jax
+
+
+def sweep(
+    study: Annotated[Path, Argument(help="A TOML file of Study's arguments.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The store to fill or resume.")
+    ] = None,
+    seed: Seed = 0,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Only say how long it will take.")
+    ] = False,
+    distributed: Annotated[
+        bool, Option("--distributed", help="Join the other hosts of a cluster job.")
+    ] = False,
+) -> None:
+    """Run a factorial study of five-node networks."""
+    if output is None and not estimate:
+        raise ValueError("Name a folder for the result with -o, or pass --estimate.")
+    start_jax(distributed)
+    design = jg.Study.from_toml(study)
+    if estimate:
+        print(design.estimate())
+        return
+    jg.sweep(design, output, seed)
+    say(f"Finished {design}. Open it with xarray.open_zarr({str(output)!r}).")
+
+
+def evaluate(
+    edges: Annotated[Path, Argument(help="An edge table, ranked by its weights.")],
+    gold: Annotated[Path, Argument(help="A DREAM or BEELINE gold standard.")],
+) -> None:
+    """Score an edge table against a known network."""
+    for name, value in jg.evaluate(edges, gold).items():
+        print(f"{name}\t{value:.4f}")
+
+
+def demo(seed: Seed = 0) -> None:
+    """Simulate a small network, infer it, and compare with the truth."""
+    start_jax()
+    from ..demo import run_demo
+
+    run_demo(seed)

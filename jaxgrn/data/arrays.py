@@ -1,0 +1,190 @@
+"""MATLAB and NumPy files: named arrays with no labels on their axes."""
+
+import fnmatch
+import re
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from .draft import Draft
+from .expression import floats
+from .labels import Axis
+from .naming import a_few, lookup, quoted
+from .notices import note
+
+SUFFIXES = ".mat", ".npy", ".npz"
+
+# What the axes may be, likeliest first: s for series, t for time or sample, g for gene.
+_ORDERS = {2: ["tg", "gt"], 3: ["stg", "sgt", "gts", "tgs", "tsg", "gst"]}
+
+
+def load_variables(file: Path) -> dict[str, Any]:
+    """Return a file's arrays by name; a cell array is a list, and a field is "a.b"."""
+    if file.suffix.lower() == ".mat":
+        return dict(_flattened(_load_mat(file)))
+    try:
+        with file.open("rb") as stream:
+            loaded = np.load(stream, allow_pickle=False)
+            return {file.stem: loaded} if hasattr(loaded, "ndim") else dict(loaded)
+    except (ValueError, EOFError, BadZipFile, zlib.error):
+        raise ValueError(
+            "not a file of plain NumPy arrays. Pickled objects are never loaded, as "
+            "they can run code; save numbers and strings with `numpy.savez`."
+        ) from None
+
+
+def _load_mat(file: Path) -> dict[str, Any]:
+    from scipy.io import matlab  # Slow to import.
+
+    with file.open("rb") as stream:
+        try:
+            return matlab.loadmat(stream, simplify_cells=True)
+        except (
+            *(NotImplementedError, matlab.MatReadError, zlib.error),
+            *(ValueError, TypeError, IndexError, OSError),
+        ):
+            raise ValueError(
+                "not a MATLAB file of version 7 or older. In MATLAB, save it again "
+                "with save(file, '-v7')."
+            ) from None
+
+
+def _flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif not name.startswith("__"):
+            if hasattr(value, "toarray"):
+                value = value.toarray()
+            elif getattr(value, "dtype", None) == np.dtype(object):
+                # MATLAB's empty cell, '', arrives as an empty array.
+                value = [cell if np.size(cell) else "" for cell in value.flat]
+            yield prefix + name, value
+
+
+def called(variables: dict[str, Any], fits: Callable[[object], bool]) -> str | None:
+    """The one variable whose name fits, if there is just one."""
+    names = [name for name in variables if fits(name.rpartition(".")[2])]
+    return names[0] if len(names) == 1 else None
+
+
+def only_variable(file: Path, fits: Callable[[object], bool]) -> Any:
+    """The one variable of a companion file, or else the one whose name fits."""
+    variables = load_variables(file)
+    name = next(iter(variables)) if len(variables) == 1 else called(variables, fits)
+    if name is None:
+        raise ValueError(f"save one variable in this file, not {quoted(variables)}.")
+    return squeezed(variables[name])
+
+
+def squeezed(value: Any) -> Any:
+    """A row or column as a vector, and bytes as text."""
+    if not isinstance(value, np.ndarray):
+        return value
+    return np.atleast_1d(
+        np.squeeze(value.astype(str) if value.dtype.kind == "S" else value)
+    )
+
+
+def choose(
+    variables: dict[str, Any], wanted: str | Sequence[str] | None
+) -> list[np.ndarray]:
+    """The arrays that these names or patterns match, or else the only table."""
+    tables = {name: _parts(value) for name, value in variables.items()}
+    tables = {name: parts for name, parts in tables.items() if parts}
+    if not tables:
+        raise ValueError("no variable is a matrix of numbers, with samples and genes.")
+    if wanted is None and len(tables) > 1:
+        first = next(iter(tables))
+        stem = re.sub(r"\d+$", "*", first)
+        series = stem if len(fnmatch.filter(tables, stem)) > 1 else list(tables)[:2]
+        raise ValueError(
+            "several variables could be the data: "
+            f"{a_few(f'{name!r} ({_size(parts)})' for name, parts in tables.items())}. "
+            f"Choose one, as in variable={first!r}, or read several as time series, as "
+            f"in variable={series!r}."
+        )
+    patterns = [wanted] if isinstance(wanted, str) else wanted or list(tables)
+    chosen = []
+    for pattern in patterns:
+        matches = [tables[n] for n in tables if fnmatch.fnmatchcase(n, pattern)]
+        for parts in matches or [lookup(pattern, tables, "`variable`")]:
+            chosen += parts
+    return chosen
+
+
+def _parts(value: Any) -> list[np.ndarray]:
+    parts = value if isinstance(value, list) else [value]
+    fit = all(
+        isinstance(part, np.ndarray)
+        and part.dtype.kind in "biuf"
+        and part.ndim in _ORDERS
+        and part.size > max(part.shape)
+        for part in parts
+    )
+    return parts if fit else []
+
+
+def _size(parts: list[np.ndarray]) -> str:
+    shape = " x ".join(map(str, parts[0].shape))
+    return shape if len(parts) == 1 else f"{len(parts)} cells, the first {shape}"
+
+
+def from_arrays(
+    parts: list[np.ndarray], genes_in: Axis | None, n_genes: int | None, times: Any
+) -> Draft:
+    """Work out the axes from what else is known: the number of genes, and the times."""
+    orders = [
+        order
+        for order in _ORDERS[parts[0].ndim]
+        if genes_in in (None, "rows" if _genes_first(order) else "columns")
+        and all(part.ndim == len(order) for part in parts)
+        and len({part.shape[order.index("g")] for part in parts}) == 1
+    ]
+    if not orders:
+        raise ValueError(
+            "the series must have the same genes, but their shapes are "
+            f"{a_few(str(part.shape) for part in parts)}. Check `variable` and "
+            "`genes_in`."
+        )
+    sizes = {"g": n_genes, "t": _first_length(times)}
+    for axis, size in sizes.items():  # A size that fits nowhere is reported later.
+        orders = [o for o in orders if parts[0].shape[o.index(axis)] == size] or orders
+    order = orders[0]
+    if len(orders) > 1 and genes_in is None:
+        kind = "sample" if len(order) + len(parts) == 3 and times is None else "time"
+        words = {"s": "series", "t": kind, "g": "gene"}
+        other = "rows" if not _genes_first(order) else None
+        note(
+            f"The array ({_size(parts)}) has no labels, and was read as "
+            f"[{', '.join(map(words.__getitem__, order))}]. If that is wrong, "
+            + (f"pass genes_in={other!r}." if other else "name the genes with `genes`.")
+        )
+    arrays = [
+        part.transpose([order.find(a) for a in "stg" if a in order]) for part in parts
+    ]
+    series = [
+        one for array in arrays for one in (array if array.ndim == 3 else [array])
+    ]
+    numbers = np.repeat(np.arange(len(series)), list(map(len, series)))
+    return Draft(
+        floats(np.concatenate(series), "variable"),
+        series=numbers if len(series) > 1 or len(order) == 3 else None,
+        transposed=_genes_first(order),
+    )
+
+
+def _first_length(times: Any) -> int | None:
+    """The number of times, or given a vector for each series, that of the first."""
+    vector = list(times) if np.iterable(times) else []
+    return (
+        (np.size(vector[0]) if np.ndim(vector[0]) else len(vector)) if vector else None
+    )
+
+
+def _genes_first(order: str) -> bool:
+    return order.index("g") < order.index("t")

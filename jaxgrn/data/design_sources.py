@@ -1,0 +1,135 @@
+"""Finding a screen's design: in a column, the row labels or a file of its own."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import arrays
+from . import labels as says
+from .designs import directed, lists_names
+from .draft import Draft
+from .expression import design_matrix
+from .files import unprotected
+from .layout import FilePath, about, is_value
+from .naming import quoted
+from .notices import note
+from .tables import open_table, parse_table
+
+
+def read_design(path: FilePath) -> Any:
+    """Read a file of one gene per sample, or of a matrix either way round."""
+    file = Path(path).expanduser()
+    if file.suffix.lower() in arrays.SUFFIXES:
+        with about(path):
+            return arrays.only_variable(file, says.heads_design)
+    with open_table(path) as (text, layout):
+        headings = layout.rows[0].cells
+        column = _naming_column(headings)
+        lists_genes = not any(is_value(cell) for cell in layout.rows[-1].cells[1:])
+        if column is None or not (lists_genes or says.heads_design(headings[column])):
+            if not lists_genes:
+                return _labelled(*parse_table(text, layout, None, set(), None))
+            column, first_row = layout.width - 1, layout.rows[0].line
+        else:
+            column += max(0, layout.width - len(headings))  # As R writes a header.
+            first_row = layout.rows[0].line + 1
+        table = layout.parse(text, first_row, range(layout.n_fields))
+        names = unprotected(table[column].fillna("").str.strip())
+        return names.set_axis(table[0].str.strip()) if column else names.tolist()
+
+
+def _naming_column(headings: list[str]) -> int | None:
+    for fits in says.heads_design, says.heads_genes:
+        if (heading := next(filter(fits, headings), None)) is not None:
+            return headings.index(heading)
+    return None
+
+
+def _labelled(numbers: pd.DataFrame, labels: pd.DataFrame) -> Any:
+    if not labels.empty:
+        return numbers.set_axis(labels.iloc[:, -1])
+    unnamed = isinstance(numbers.columns, pd.RangeIndex)
+    return numbers.to_numpy() if unnamed else numbers.reset_index(drop=True)
+
+
+def genes_in_design(design: Any) -> int | None:
+    """The number of genes, if a matrix shows it by perturbing one gene per sample."""
+    if getattr(design, "ndim", None) != 2:
+        return None
+    hits = np.asarray(design) != 0
+    single = [axis for axis in (0, 1) if hits.sum(axis=axis).max() == 1]
+    return hits.shape[single[0]] if len(single) == 1 else None
+
+
+def with_design(draft: Draft, design: Any) -> Draft:
+    """Attach the design that `read` was given, or else the one that the labels show."""
+    heading = None
+    if design is None:
+        design = _naming_notes(draft)
+    if isinstance(design, str) and design not in ("diagonal", "none"):
+        heading, design = (
+            design,
+            draft.column(design).astype(object).fillna("").tolist(),
+        )
+    if design is None or (isinstance(design, str) and design == "none"):
+        return draft
+    samples = None if draft.samples is None else list(map(str, draft.samples))
+    try:
+        matrix = design_matrix(
+            _samples_in_rows(design, draft), draft.genes, samples, len(draft.values)
+        )
+    except ValueError as error:
+        opt_out = " To read no design, pass design='none'." * (heading is not None)
+        raise ValueError(f"{error}{opt_out}") from None
+    effect: Any = "raise" if says.heads_raising(heading) else None
+    return replace(draft, design=directed(matrix, effect))
+
+
+def _naming_notes(draft: Draft) -> str | None:
+    """The column that names the perturbed genes, or "labels" if the row labels do."""
+    genes, headed = set(draft.genes), draft.headed(says.heads_design)
+    naming = [
+        name
+        for name in headed
+        if any(
+            genes.intersection(says.perturbed_by(label, genes))
+            for label in draft.notes[name].unique()
+        )
+    ]
+    if len(naming) > 1:
+        raise ValueError(
+            f"several columns name perturbed genes: {quoted(naming)}. Choose one, as "
+            f"in design={naming[0]!r}, or give a matrix as `design`."
+        )
+    if naming:
+        return naming[0]
+    if headed:
+        note(f"No design was read, as {quoted(headed)} names no measured gene.")
+    others = draft.headed(says.heads_group) + ["labels"] * (draft.samples is not None)
+    for name in others:
+        if says.name_genes(draft.column(name), genes):
+            where = "the sample labels" if name == "labels" else repr(name)
+            note(
+                f"Read {where} as the perturbed genes. If they are not, pass "
+                "design='none'; if the axes are the other way round, set `genes_in`."
+            )
+            return name
+    return None
+
+
+def _samples_in_rows(design: Any, draft: Draft) -> Any:
+    """Turn a matrix to fit; a square one lies as the data's file does."""
+    if isinstance(design, pd.DataFrame):
+        genes = set(draft.genes)
+        in_rows, in_columns = (genes.issuperset(axis) for axis in design.axes)
+        turn = in_rows and (not in_columns or draft.transposed)
+    elif getattr(design, "ndim", None) == 2 and not lists_names(design):
+        turn = design.shape == draft.values.shape[::-1] and (
+            draft.transposed or design.shape != draft.values.shape
+        )
+    else:
+        return design
+    return design.T if turn else design

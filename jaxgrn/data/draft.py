@@ -1,0 +1,75 @@
+"""`Draft`: data on its way from a file to an `Expression`, gaps and all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from .designs import Effect
+from .expression import Expression
+from .naming import did_you_mean, quoted
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Measurements as [sample, gene], and whatever is known about each sample.
+
+    Attributes:
+        notes: the columns that describe the samples, such as their condition.
+        series: for each sample, the number of its series.
+        transposed: whether the file had the genes in rows.
+    """
+
+    values: np.ndarray
+    genes: Any = None
+    samples: np.ndarray | None = None
+    notes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    series: np.ndarray | None = None
+    times: np.ndarray | None = None
+    design: np.ndarray | None = None
+    transposed: bool = False
+
+    def headed(self, fits: Callable[[object], bool]) -> list[str]:
+        """The columns of `notes` whose heading fits."""
+        return list(filter(fits, self.notes.columns))
+
+    def column(self, name: str) -> pd.Series:
+        """A column of `notes`, or for "labels" the samples' own labels."""
+        if name in self.notes:
+            return self.notes[name]
+        if name == "labels" and self.samples is not None:
+            return pd.Series(self.samples, name=name)
+        known = list(map(str, self.notes.columns))
+        raise ValueError(
+            f"found no {name!r}{did_you_mean(name, known)}. The samples are described "
+            f"by {quoted(known) or 'no column'}."
+        )
+
+    def rows(self, chosen: np.ndarray) -> Self:
+        """Keep the samples at these positions, in this order."""
+        names = "values", "samples", "series", "times", "design"
+        kept = {
+            name: array[chosen]
+            for name in names
+            if (array := getattr(self, name)) is not None
+        }
+        return replace(self, notes=pd.DataFrame(), **kept)
+
+    def courses(self) -> list[np.ndarray]:
+        """The positions of each series' samples, once the series are in order."""
+        assert self.series is not None
+        starts = np.flatnonzero(np.diff(self.series)) + 1
+        return np.split(np.arange(len(self.values)), starts)
+
+    def finish(self, effect: Effect | None) -> Expression:
+        times = None if self.times is None else [self.times[i] for i in self.courses()]
+        return Expression(
+            self.values,
+            self.genes,
+            times,
+            self.design,
+            samples=self.samples,
+            effect=effect,
+        )
