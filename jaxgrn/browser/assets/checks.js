@@ -1,0 +1,26 @@
+// The null checks.
+
+function drawHistogram(counts) {
+  const width = 1 / counts.length;
+  const even = counts.reduce((a, b) => a + b) * width;
+  const bars = {
+    type: "bar", x: counts.map((_, i) => (i + 0.5) * width), y: counts, marker: { color: BLUE }, hoverinfo: "text",
+    hovertext: counts.map((n, i) => `${grouped(n)} with p from ${(i * width).toFixed(2)} to ${((i + 1) * width).toFixed(2)}`),
+  };
+  return chart("histogram", [bars], {
+    xaxis: axis("p", { range: [0, 1] }), yaxis: axis("edges"), bargap: 0.06,
+    shapes: [{ type: "line", x0: 0, x1: 1, y0: even, y1: even, line: { color: INK, width: 1.5, dash: "dash" } }],
+  });
+}
+
+function drawDots({ columns: { source, target, iw, nw, es }, total, correlation }) {
+  const sample = iw.length < total ? `${grouped(iw.length)} of ${grouped(total)} edges are drawn, picked at random. ` : "";
+  byId("dots-note").textContent = `${sample}The correlation over all edges is ${correlation?.toFixed(2) ?? "undefined"}.`;
+  const colours = es && { color: es, colorscale: CONFIDENCE, cmin: 0, cmax: 1, colorbar: { ...COLOUR_BAR, title: { text: "ES" } } };
+  const dots = {
+    x: nw, y: iw, mode: "markers", hoverinfo: "text",
+    text: iw.map((_, i) => `${plain(arrowed(source[i], target[i]))}<br>IW ${spelt(iw[i])}<br>NW ${spelt(nw[i])}`),
+    marker: { size: iw.length > 500 ? 5 : 8, color: BLUE, line: { width: 0.4, color: GREY }, ...colours },
+  };
+  return chart("dots", [dots], { xaxis: axis("NW, mean null weight"), yaxis: axis("IW, inferred weight") });
+}
