@@ -307,7 +307,7 @@ FINDINGS = [
     Finding(
         "ES > 0.5 raises sensitivity over the elbow, and the elbow with ERS > 0.5 "
         "raises specificity",
-        "Mean gains over the elbow in every five-node network, and each rule's mean F1.",
+        "Mean gains over the elbow in all five-node networks, and each rule's mean F1.",
         measure_rules,
         judge_rules,
     ),

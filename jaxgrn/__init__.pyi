@@ -14,6 +14,7 @@ from .engine.inference import infer as infer
 from .engine.landscape import noise_draws as noise_draws
 from .engine.landscape import simulate as simulate
 from .engine.landscape import stimulus as stimulus
+from .engine.lasso_path import lasso_path as lasso_path
 from .engine.null_weights import null_weights as null_weights
 from .fit.kinetics import fit_kinetics as fit_kinetics
 from .fit.stimulus import design_stimulus as design_stimulus
@@ -26,7 +27,11 @@ from .methods.dbn import Dbn as Dbn
 from .methods.dyngenie3 import DynGenie3 as DynGenie3
 from .methods.external import External as External
 from .methods.genie3 import Genie3 as Genie3
+from .methods.knockdown import Knockdown as Knockdown
+from .methods.lasso import Lasso as Lasso
 from .methods.mider import Mider as Mider
+from .methods.regression import LeastSquares as LeastSquares
+from .methods.regression import Ridge as Ridge
 from .methods.tigress import Tigress as Tigress
 from .methods.wrappers import Lagged as Lagged
 from .methods.wrappers import Reversed as Reversed
@@ -39,6 +44,7 @@ from .networks.sbml import write_model as write_model
 from .networks.suite import benchmark as benchmark
 from .nulls.base import Reordering as Reordering
 from .nulls.permute import Permute as Permute
+from .nulls.permute import Unperturbed as Unperturbed
 from .nulls.pooled import Ensemble as Ensemble
 from .nulls.pooled import Pooled as Pooled
 from .nulls.series import Nudge as Nudge
@@ -47,6 +53,7 @@ from .nulls.series import Shift as Shift
 from .scoring.accuracy import evaluate as evaluate
 from .scoring.rules import elbow as elbow
 from .scoring.rules import select as select
+from .selection.sparsity import select_sparsity as select_sparsity
 from .simulation.five_node import trajectory as trajectory
 from .simulation.gates import Gate as Gate
 from .simulation.motifs import Motif as Motif

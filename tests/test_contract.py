@@ -175,7 +175,7 @@ def test_kernels_lower_for_accelerators(method, series, null):
     if isinstance(method, jg.External):
         pytest.skip("runs on the host by design")
     problem = Problem.of(in_time(series), method, None, None)
-    scheme = resolve_null(null, problem.shape.timeline)
+    scheme = resolve_null(null, problem.shape)
     weights = np.linspace(0, 1, len(problem.edges))
     comparison = Driver(problem, 0, None, False).comparison(weights, scheme, 100)
     arrays, static = eqx.partition(comparison, eqx.is_array)

@@ -21,7 +21,7 @@ def result():
         "q": [[NAN, 0.01, 0.1], [0.5, NAN, 1], [1, 1, NAN]],
     }
     variables = {name: (DIMS, x) for name, x in scores.items()}
-    return xr.Dataset(variables, dict.fromkeys(DIMS, list("abc")))
+    return xr.Dataset(variables, {dim: list("abc") for dim in DIMS})
 
 
 def test_elbow_matches_the_first_paper():

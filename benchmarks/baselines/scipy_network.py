@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 
 def field_of(genes):
-    """The rates of change of [mRNA or protein, gene, experiment], and the decay rates."""
+    """The rates of change of [mRNA or protein, gene, experiment], and of decay."""
     row = {gene.name: i for i, gene in enumerate(genes)}
     modules = [module for gene in genes for module in gene.modules]
     inputs = [x for module in modules for x in module.inputs]

@@ -61,10 +61,17 @@ def below(bits: Stream, limit: ArrayLike) -> Int32[Array, "..."]:
     return (uniform(bits) * jnp.asarray(limit, jnp.float32)).astype(jnp.int32)
 
 
-def permutations(stream: Stream, n: int) -> Int32[Array, "n ..."]:
-    """One uniformly random order of `range(n)` for each stream."""
+def permutations(
+    stream: Stream, n: int, last: Array | None = None
+) -> Int32[Array, "n ..."]:
+    """One uniformly random order of `range(n)` for each stream.
+
+    The numbers that `last` marks come at the end, in their own order.
+    """
     low = np.int32(2 ** (n - 1).bit_length() - 1)
     bits = sequence(stream, n).astype(jnp.int32)
+    if last is not None:
+        bits = jnp.where(last, np.int32(2**31 - 1), bits >> 1)
     position = jax.lax.broadcasted_iota(jnp.int32, bits.shape, 0)
     return sort((bits & ~low) | position) & low
 

@@ -77,6 +77,24 @@ class Timeline:
         )
 
 
+class Screen(NamedTuple):
+    """What kind of perturbation design the samples have."""
+
+    single: bool  # No sample perturbs two genes.
+    sparse: bool  # Every gene is left alone in half of the samples or more.
+    broad: bool  # Half of the regulators or more are perturbed.
+
+    @classmethod
+    def of(cls, design: np.ndarray, regulators: Any = None) -> "Screen":
+        hit = np.asarray(design) != 0
+        perturbed = hit.any(0)[slice(None) if regulators is None else regulators]
+        return cls(
+            bool(hit.sum(1).max() <= 1),
+            bool((hit.mean(0) <= 0.5).all()),
+            bool(2 * perturbed.sum() >= len(perturbed)),
+        )
+
+
 class Shape(NamedTuple):
     """The size of one inference."""
 
@@ -84,6 +102,12 @@ class Shape(NamedTuple):
     sources: int
     targets: int
     timeline: Timeline | None
+    screen: Screen | None = None
+
+    @property
+    def is_lagged(self) -> bool:
+        """Whether enough samples follow one another to relate them in time."""
+        return bool(self.timeline and self.samples - len(self.timeline.lengths) >= 3)
 
     def lagged(self, lag: int, method: str, steady: bool = False) -> "Shape":
         """The shape of the pairs of samples `lag` steps apart, which `method` needs."""
@@ -120,12 +144,16 @@ class Samples(eqx.Module):
     mirrored: bool = eqx.field(static=True, default=False)
     # The same data as prepared by other methods, which a null reorders in step.
     parts: tuple["Samples", ...] = ()
+    # How each sample perturbs each gene. A null leaves these in place.
+    source_design: Float[Array, "sample source 1"] | None = None
+    target_design: Float[Array, "sample target 1"] | None = None
+    screen: Screen | None = eqx.field(static=True, default=None)
 
     @property
     def shape(self) -> Shape:
         n_samples = len(jax.tree.leaves(self.targets)[0])
         n_sources, n_targets, _ = self.candidates.shape
-        return Shape(n_samples, n_sources, n_targets, self.timeline)
+        return Shape(n_samples, n_sources, n_targets, self.timeline, self.screen)
 
     @property
     def batch(self) -> int:
@@ -164,13 +192,19 @@ class Samples(eqx.Module):
             candidates=self.candidates.swapaxes(0, 1),
             source_ids=self.target_ids,
             target_ids=self.source_ids,
+            source_design=self.target_design,
+            target_design=self.source_design,
             mirrored=self.mirrored,
         )
 
     def narrowed(self, targets: Int32[Array, " block"]) -> Self:
         """Keep only some targets."""
+        values, design = jax.tree.map(
+            lambda x: x[:, targets], (self.targets, self.target_design)
+        )
         return self.replace(
-            targets=jax.tree.map(lambda x: x[:, targets], self.targets),
+            targets=values,
+            target_design=design,
             candidates=self.candidates[:, targets],
             target_ids=self.target_ids[targets],
         )
@@ -184,6 +218,26 @@ class Roles(eqx.Module):
     targets: Int32[Any, " target"] | None = None
     times: Float[Any, " sample"] | None = None
     timeline: Timeline | None = eqx.field(static=True, default=None)
+    design: Float[Any, "sample gene"] | None = None
+    screen: Screen | None = eqx.field(static=True, default=None)
+
+    @classmethod
+    def of(
+        cls,
+        ids: np.ndarray,
+        sources: np.ndarray | None,
+        targets: np.ndarray | None,
+        times: Sequence[np.ndarray] | None,
+        design: np.ndarray | None,
+    ) -> Self:
+        """Roles in time series, a screen, or neither. Series ignore their design."""
+        if times is not None:
+            joined = np.concatenate(times, dtype=float)
+            return cls(ids, sources, targets, joined, Timeline.of(times))
+        if design is None or not np.any(design):
+            return cls(ids, sources, targets)
+        screen = Screen.of(design, sources)
+        return cls(ids, sources, targets, None, None, np.asarray(design, float), screen)
 
     def samples(
         self,
@@ -198,6 +252,9 @@ class Roles(eqx.Module):
         sources = slice(None) if self.sources is None else self.sources
         targets = slice(None) if self.targets is None else self.targets
         distinct = self.ids[sources][:, None, None] != self.ids[targets][None, :, None]
+        design = self.design
+        if design is not None:
+            design = jnp.where(present[None, :, :1], design[..., None], 0)
         return Samples(
             values[:, sources],
             values[:, targets],
@@ -207,6 +264,9 @@ class Roles(eqx.Module):
             self.times,
             self.timeline,
             mirrored=self.sources is None and self.targets is None,
+            source_design=None if design is None else design[:, sources],
+            target_design=None if design is None else design[:, targets],
+            screen=self.screen,
         )
 
 

@@ -68,6 +68,12 @@ class Driver:
             weights = np.asarray(signs).ravel()[problem.edges]
         return np.sign(weights) * (np.abs(weights) > 1e-12)
 
+    def significance(self) -> dict[str, np.ndarray]:
+        """The p and q that an analytic method gives each edge."""
+        with precision(double=True):
+            scores = kernels.significance(self.problem.method, self.prepared)
+        return {k: self._per_edge(np.asarray(x), "the data") for k, x in scores.items()}
+
     def comparison(
         self, weights: np.ndarray, null: Null, n_nulls: int
     ) -> kernels.Comparison:

@@ -41,8 +41,8 @@ def infer(
     problem = Problem.of(data, method, regulators, targets)
     planning.check_room(problem.shape, with_nulls=False)
     weights = Driver(problem, seed, memory, progress).weights()
-    matrix, attrs = problem.matrix(np.abs(weights)), _record(problem, seed)
-    return xr.DataArray(matrix, _coords(problem), _DIMS, "iw", attrs)
+    matrix, attrs = problem.matrix(np.abs(weights)), record(problem, seed)
+    return xr.DataArray(matrix, problem.labels, _DIMS, "iw", attrs)
 
 
 def confidence(
@@ -85,7 +85,7 @@ def confidence(
     require_count("n_nulls", n_nulls, 1, MAX_NULLS)
     if isinstance(null, str) and null.lower() == "ensemble" and _is_simulated(data):
         null = _study_ensemble(data)
-    scheme = resolve_null(null, problem.shape.timeline)
+    scheme = resolve_null(null, problem.shape)
     scheme = scheme.for_data(problem.data, list(problem.genes[problem.moving]))
     min_p = max(1 / (n_nulls + 1), 1 / scheme.arrangements(problem.shape))
     planning.check_room(problem.shape, with_nulls=True)
@@ -96,12 +96,16 @@ def confidence(
         iw = np.abs(weights)
         scores = {"iw": iw, "sign": driver.signs(weights)}
         scores |= driver.scores(iw, scheme, int(n_nulls), checkpoint)
+    if problem.method.analytic:
+        exact = np.zeros_like(iw)
+        scores |= driver.significance() | {"p_se": exact, "q_se": exact}
+        min_p = 0.0
 
     first = "iw", "sign", "nw", "es", "ers", "p", "q"
     matrices = {
         name: problem.matrix(scores[name]) for name in dict.fromkeys([*first, *scores])
     }
-    attrs = _record(problem, seed) | {
+    attrs = record(problem, seed) | {
         "null": scheme.name,
         "null_settings": provenance.settings(scheme),
         "n_nulls": int(n_nulls),
@@ -109,7 +113,7 @@ def confidence(
     }
     attrs |= _check_nulls(iw, scores["nw"], scheme)
     variables = {name: (_DIMS, matrix) for name, matrix in matrices.items()}
-    result = xr.Dataset(variables, _coords(problem), attrs)
+    result = xr.Dataset(variables, problem.labels, attrs)
     return result.assign(selected=select(result))
 
 
@@ -126,7 +130,7 @@ def _checkpoint(
 
     data = problem.data
     run = {
-        "data": (data.values, data.genes, data.times),
+        "data": (data.values, data.genes, data.times, data.design),
         "regulators": problem.sources,
         "targets": problem.targets,
         "method": problem.method,
@@ -138,12 +142,8 @@ def _checkpoint(
     )
 
 
-def _coords(problem: Problem) -> dict[str, np.ndarray]:
-    genes = problem.genes
-    return {"source": genes[problem.sources], "target": genes[problem.targets]}
-
-
-def _record(problem: Problem, seed: int) -> dict[str, Any]:
+def record(problem: Problem, seed: int) -> dict[str, Any]:
+    """What a result says about how it was made."""
     return {
         "data": problem.data.describe(),
         "genes": list(problem.data.genes),

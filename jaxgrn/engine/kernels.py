@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, Int32, PyTree, UInt32
 from ..batch.axes import rows
 from ..batch.samples import Roles, Samples
 from ..methods.base import Blocks, Method
+from ..methods.regression import Coefficients, Regression
 from ..nulls.base import Null, Reordering, Resampling
 from ..scoring.discovery import Scale
 from ..scoring.tally import Observed, Tally
@@ -98,6 +99,16 @@ def weigh(
 @kernel
 def finish(method: Method, total: Float[Array, "source target 1"]) -> Array:
     return method.finish(total)
+
+
+@kernel
+def significance(method: Method, samples: Samples) -> dict[str, Array]:
+    return method.significance(samples)
+
+
+@kernel
+def coefficients(method: Regression, samples: Samples) -> Coefficients:
+    return method.coefficients(samples)
 
 
 observe = kernel(Observed.of)

@@ -1,4 +1,4 @@
-"""One time course against nulls from a pool, with genes masked so that shapes repeat."""
+"""One time course against nulls from a pool, with genes masked to share shapes."""
 
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ class Course(NamedTuple):
 def score_course(
     method: Method, roles: Roles, plan: Plan, n_nulls: Int32[Array, ""], course: Course
 ) -> tuple[Float[Array, " edge"], Tally]:
-    """The weights of all pairs of genes, negative for non-candidates, and their tally."""
+    """The weights of all pairs, negative for non-candidates, and their tally."""
     n_times, n_cells = course.pool.shape
     genes = branch(course.streams.null, course.label, roles.ids)
 

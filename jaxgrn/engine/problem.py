@@ -8,10 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..batch.samples import Roles, Shape, Timeline, varies
+from ..batch.samples import Roles, Shape, varies
 from ..data.expression import Expression
 from ..data.inputs import as_expression, gene_indices
 from ..data.naming import quoted
+from ..data.screens import as_changes
 from ..methods.base import Method
 from ..methods.catalogue import method_named
 
@@ -34,9 +35,15 @@ class Problem:
         sources = gene_indices(data, regulators, "regulators")
         targets = gene_indices(data, targets, "targets")
         moving = varies(data.values)
-        timeline = None if data.times is None else Timeline.of(data.times)
         live = [genes[moving[genes]] for genes in (sources, targets)]
-        shape = Shape(len(data.values), len(live[0]), len(live[1]), timeline)
+        place = np.cumsum(moving, dtype=np.int32) - 1
+        everything = np.flatnonzero(moving)
+        columns = [None if np.array_equal(g, everything) else place[g] for g in live]
+        design = None if data.design is None else data.design[:, moving]
+        ids = gene_ids(data.genes)[moving]
+        roles = Roles.of(ids, columns[0], columns[1], data.times, design)
+        sizes = len(data.values), len(live[0]), len(live[1])
+        shape = Shape(*sizes, roles.timeline, roles.screen)
         method = method_named(method, shape)
         shape = method.check(shape)
         if not (shape.sources and shape.targets) or len(np.union1d(*live)) < 2:
@@ -46,25 +53,21 @@ class Problem:
                 "and a different target that both vary."
                 + (f" These genes are flat: {quoted(flat)}." if len(flat) else "")
             )
-        place = np.cumsum(moving, dtype=np.int32) - 1
-        everything = np.flatnonzero(moving)
-        columns = [None if np.array_equal(g, everything) else place[g] for g in live]
-        roles = Roles(
-            ids=gene_ids(data.genes)[moving],
-            sources=columns[0],
-            targets=columns[1],
-            times=None if data.times is None else np.concatenate(data.times),
-            timeline=timeline,
-        )
         return cls(data, method, sources, targets, moving, roles, shape)
 
     @cached_property
     def values(self) -> np.ndarray:
-        return self.data.values[:, self.moving]
+        """The moving genes; in a screen, as changes from the unperturbed state."""
+        values, design = self.data.values[:, self.moving], self.roles.design
+        return values if design is None else as_changes(values, design)
 
     @cached_property
     def genes(self) -> np.ndarray:
         return np.array(self.data.genes, object)
+
+    @property
+    def labels(self) -> dict[str, np.ndarray]:
+        return {"source": self.genes[self.sources], "target": self.genes[self.targets]}
 
     @property
     def symmetric(self) -> bool:
@@ -84,6 +87,13 @@ class Problem:
     def matrix(self, per_edge: np.ndarray) -> np.ndarray:
         """Lay values out as [source, target], with NaN where there is no edge."""
         return np.append(per_edge, np.nan)[self._edge_in_cell]
+
+    def laid_out(self, matrices: np.ndarray) -> np.ndarray:
+        """Restore the flat genes to [..., source, target], with NaN for no edge."""
+        cells = np.append(self.edges, 0)[self._edge_in_cell]
+        values = np.take(matrices.reshape(*matrices.shape[:-2], -1), cells, -1)
+        values[..., self._edge_in_cell < 0] = np.nan
+        return values
 
     @cached_property
     def _edge_in_cell(self) -> np.ndarray:

@@ -71,15 +71,19 @@ def n_cores() -> int:
 
 
 def run_tasks(
-    work: Callable[[Task], Result], tasks: Iterable[Task], ahead: int = 2
+    work: Callable[[Task], Result],
+    tasks: Iterable[Task],
+    ahead: int = 2,
+    alone: bool = False,
 ) -> Iterator[Result]:
     """Yield `work(task)` for each task, in order and on the host, using every core.
 
     Tasks run in the caller's precision and on its device. Only `ahead` for each core
-    are in flight, so memory does not grow with their number.
+    are in flight, so memory does not grow with their number. With `alone`, they
+    take turns.
     """
     device, double = current_device(), jax.config.values["jax_enable_x64"]
-    workers = n_cores() if device.platform == "cpu" else 1
+    workers = n_cores() if device.platform == "cpu" and not alone else 1
 
     def run(task: Task) -> Result:
         with precision(double=double, device=device):  # These are set per thread.

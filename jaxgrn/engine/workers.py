@@ -11,6 +11,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from ..methods.base import Method
 from .runtime import kernel, run_tasks
 
 Result = TypeVar("Result")
@@ -35,9 +36,11 @@ class Workers:
         result. Every host must make the same call, and every host gets every result.
         """
         if self.count == 1:
+            parts = jax.tree.leaves(shared, lambda x: isinstance(x, Method))
+            alone = any(x.runs_alone for x in parts if isinstance(x, Method))
             shared = _arrays(jax.device_put, shared)
             yield from run_tasks(
-                lambda task: function(*shared, task), tasks, self.ahead
+                lambda task: function(*shared, task), tasks, self.ahead, alone
             )
             return
         mesh = Mesh(np.array(jax.devices()), ("device",))

@@ -15,8 +15,9 @@ from jaxtyping import Array, Bool, Float, Int32, PRNGKeyArray, UInt32
 
 from ..batch.axes import cross
 from ..batch.encoding import unit_length
+from ..batch.linalg import factorises
 from ..batch.random import from_key, to_key
-from ..batch.samples import Roles, Samples, Shape, Timeline, varies
+from ..batch.samples import Roles, Samples, Shape, varies
 
 
 class Workload(NamedTuple):
@@ -58,6 +59,8 @@ class Method(eqx.Module):
     # Weights closer than this are tied, however small they are.
     resolution: ClassVar[float] = 0.0
     min_samples: ClassVar[int] = 3
+    # Whether `significance` gives p and q, in place of the nulls.
+    analytic: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
@@ -69,6 +72,13 @@ class Method(eqx.Module):
         nulls, are weighed in float32.
         """
         return self.stochastic
+
+    @property
+    def runs_alone(self) -> bool:
+        """Whether tasks must take turns on a CPU, for the reason in `batch.linalg`."""
+        if type(self).__module__.startswith("jaxgrn."):
+            return False
+        return factorises(lambda x: self(x, key=jax.random.key(0)), np.zeros((21, 5)))
 
     def fit(
         self,
@@ -135,6 +145,10 @@ class Method(eqx.Module):
         samples = samples.encode(unit_length)
         return cross(samples.sources, samples.targets)
 
+    def significance(self, samples: Samples) -> dict[str, Array]:
+        """For an `analytic` method: p and q of prepared data, as [source, target]."""
+        raise NotImplementedError
+
     def count_blocks(self, shape: Shape, blocks: Blocks) -> tuple[int, int]:
         """The number of blocks of targets, and of repeats."""
         repeats = self.workload(shape).repeats
@@ -148,7 +162,7 @@ class Method(eqx.Module):
         span: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> Float[Array, "source target batch"]:
         """The sum over a span of blocks, or over all of them."""
-        _, n_sources, n_targets, _ = shape = samples.shape
+        _, n_sources, n_targets, *_ = shape = samples.shape
         target_blocks, repeat_blocks = self.count_blocks(shape, blocks)
 
         def weigh(block: Array) -> Array:
@@ -200,6 +214,7 @@ class Method(eqx.Module):
         regulators: Sequence[int] | None = None,
         targets: Sequence[int] | None = None,
         times: Sequence[np.ndarray] | None = None,
+        design: np.ndarray | None = None,
     ) -> Float[Array, "source target"]:
         """Infer one network at array level, under your own `jit`, `vmap` or `grad`.
 
@@ -210,6 +225,8 @@ class Method(eqx.Module):
             regulators: The columns that may be sources; all by default.
             targets: The columns that may be targets; all by default.
             times: The time points of each series; by default one even series.
+            design: For a screen, [sample, gene] perturbations as a NumPy array. The
+                values are then changes from the wild type, and not a series.
 
         Returns:
             Magnitudes. Self-edges and edges of masked or flat genes are zero.
@@ -219,13 +236,18 @@ class Method(eqx.Module):
         values = jnp.asarray(values)
         if not jnp.issubdtype(values.dtype, jnp.floating):
             values = values.astype(float)
-        times = [np.arange(len(values))] if times is None else times
-        roles = Roles(
-            jnp.arange(values.shape[1], dtype=jnp.uint32),
-            None if regulators is None else jnp.asarray(regulators, jnp.int32),
-            None if targets is None else jnp.asarray(targets, jnp.int32),
-            jnp.asarray(np.concatenate(times), values.dtype),
-            Timeline.of(times),
+        if times is None and design is None:
+            times = [np.arange(len(values))]
+        roles = Roles.of(
+            np.arange(values.shape[1], dtype=np.uint32),
+            None if regulators is None else np.asarray(regulators, np.int32),
+            None if targets is None else np.asarray(targets, np.int32),
+            times,
+            design,
+        )
+        roles = jax.tree.map(
+            lambda x: jnp.asarray(x, values.dtype if x.dtype.kind == "f" else None),
+            roles,
         )
         present = varies(values) if mask is None else varies(values) & mask
         samples = roles.samples(values[..., None], present[:, None])

@@ -11,7 +11,10 @@ from .dbn import Dbn
 from .dyngenie3 import DynGenie3
 from .forest.planting import MAX_SAMPLES
 from .genie3 import Genie3
+from .knockdown import Knockdown
+from .lasso import Lasso
 from .mider import Mider
+from .regression import LeastSquares, Ridge
 from .tigress import Tigress
 from .wrappers import Lagged, Reversed
 
@@ -25,6 +28,11 @@ _METHODS: dict[str, Callable[[], Method]] = {
     "dyngenie3": DynGenie3,
     "dbn": Dbn,
     "clr": Clr,
+    "lasso": Lasso,
+    "ridge": Ridge,
+    "least_squares": LeastSquares,
+    "knockdown": Knockdown,
+    "reversed_genie3": lambda: Reversed(Genie3()),
     "corr": Correlation,
     "paper_tigress": lambda: Tigress(alpha=1.0),
     "paper_mider": lambda: Reversed(Mider(ties="first", min_bins=1)),
@@ -50,7 +58,9 @@ def method_named(method: Method | str, shape: Shape | None = None) -> Method:
 
 def _auto(shape: Shape) -> Method:
     """A forest, as large as is quick; for data too large for one, a correlation."""
-    timed = shape.timeline and shape.samples - len(shape.timeline.lengths) >= 3
+    if shape.screen and shape.screen.single and shape.screen.broad:
+        return Knockdown()
+    timed = shape.is_lagged
     forest = DynGenie3 if timed else Genie3
     if shape.samples <= MAX_SAMPLES and min(shape.sources, shape.targets) > 0:
         for n_trees, seconds in (500, 4), (100, 120):

@@ -53,7 +53,7 @@ class Clr(Method):
         stream: UInt32[Array, ""],
         repeats: Int32[Array, " repeat"],
     ) -> Float[Array, "source target batch"]:
-        n, n_sources, n_targets, _ = samples.shape
+        n, n_sources, n_targets, *_ = samples.shape
         x, y = (
             _splines(side, self.n_bins) for side in (samples.sources, samples.targets)
         )

@@ -39,6 +39,10 @@ class Consensus(Method):
     def coarse(self) -> bool:
         return True
 
+    @property
+    def runs_alone(self) -> bool:
+        return any(method.runs_alone for method in self.methods)
+
     def check(self, shape: Shape) -> Shape:
         shapes = [method.check(shape) for method in self.methods]
         if len({s.timeline and s.timeline.groups for s in shapes}) > 1:

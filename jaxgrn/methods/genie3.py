@@ -90,7 +90,7 @@ class Genie3(Method):
         repeats: Int32[Array, " repeat"],
     ) -> Float[Array, "source target batch"]:
         samples = lax.stop_gradient(samples)
-        n, n_sources, n_targets, _ = samples.shape
+        n, n_sources, n_targets, *_ = samples.shape
         layout, full = self._layout(samples.shape), self.importance == "full_sample"
         rules = Rules(
             self._candidates(n_sources),

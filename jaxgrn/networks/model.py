@@ -89,7 +89,7 @@ class Model:
 
     @property
     def truth(self) -> xr.DataArray:
-        """The signs as [source, target], 0 where there is no edge; for `jg.evaluate`."""
+        """The signs as [source, target], with 0 for no edge; for `jg.evaluate`."""
         genes, edges = pd.Index(self.genes, dtype=object), self.edges
         signs = np.zeros((len(genes),) * 2, np.int8)
         signs[tuple(genes.get_indexer(edges[end]) for end in ENDS)] = edges["sign"]
@@ -128,7 +128,7 @@ class Model:
         ends = wild_type._replace(state=run.batch(wild_type).start)
         if run.protocol.kind != "wildtype":
             ends = self._settle(run.batch(wild_type), t_max)
-        state = ends.state
+        state: Any = ends.state
         if run.amplitude:
             wait = _BURN_IN
             if run.protocol.kind != "wildtype":  # With time for the last approach.
@@ -252,7 +252,7 @@ class _Run:
         return experiments.run(program, self.kinetics, settings, self.batch(wild_type))
 
     def measured(self, levels: np.ndarray) -> np.ndarray:
-        """Levels with the genes last, in the model's order and as the assay sees them."""
+        """Levels with the genes last, in the model's order, as the assay sees them."""
         if not np.isfinite(levels).all():
             raise ValueError(
                 "The solver failed on this model. Sample at closer times, or check it "

@@ -66,7 +66,7 @@ def protocol(
     if len(hit) * n * len(genes) * n_times > MAX_CELLS:
         raise MemoryError(
             f"{len(hit) * n:,} experiments on {len(genes):,} genes exceed the limit of "
-            f"{MAX_CELLS:,} values. Name fewer `genes`, or ask for fewer repeats or times."
+            f"{MAX_CELLS:,} values. Name fewer `genes`, or use fewer repeats or times."
         )
     hit *= n
     factor, shift = np.ones((len(hit), len(genes))), np.zeros((len(hit), len(genes)))

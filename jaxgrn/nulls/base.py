@@ -55,6 +55,16 @@ class Reordering(Null):
     ) -> Int32[Array, "sample gene null"]:
         """The sample that each cell comes from, given a random stream for each gene."""
 
+    def rows_given(
+        self,
+        design: Float[Array, "sample gene 1"] | None,
+        genes: UInt32[Array, "gene 1"],
+        numbers: Int32[Array, "1 null"],
+        shape: Shape,
+    ) -> Int32[Array, "sample gene null"]:
+        """`rows`, for a scheme that depends on the genes' perturbations."""
+        return self.rows(genes, numbers, shape)
+
     def reorder(
         self,
         samples: Samples,
@@ -63,10 +73,9 @@ class Reordering(Null):
     ) -> Samples:
         """The nulls with these numbers, from the prepared data."""
 
-        def move(side: PyTree, ids: Array) -> PyTree:
-            order = self.rows(
-                branch(stream, ids)[:, None], numbers[None], samples.shape
-            )
+        def move(side: PyTree, ids: Array, design: Array | None) -> PyTree:
+            genes = branch(stream, ids)[:, None]
+            order = self.rows_given(design, genes, numbers[None], samples.shape)
             order = jax.lax.optimization_barrier(order)
             moved = jax.tree.map(lambda x: pick(x, order), side)
             return jax.lax.optimization_barrier(moved)
@@ -74,12 +83,12 @@ class Reordering(Null):
         if samples.parts:
             parts = (self.reorder(part, stream, numbers) for part in samples.parts)
             return samples.replace(parts=tuple(parts))
-        targets = move(samples.targets, samples.target_ids)
+        targets = move(samples.targets, samples.target_ids, samples.target_design)
         if self.hold_regulators:
             return samples.replace(targets=targets)
         if samples.mirrored:
             return samples.replace(sources=targets, targets=targets, mirrored=True)
-        sources = move(samples.sources, samples.source_ids)
+        sources = move(samples.sources, samples.source_ids, samples.source_design)
         return samples.replace(sources=sources, targets=targets)
 
 

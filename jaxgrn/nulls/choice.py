@@ -2,26 +2,27 @@
 
 from collections.abc import Callable
 
-from ..batch.samples import Timeline
+from ..batch.samples import Shape
 from ..data.naming import lookup
 from .base import Null
 from .custom import Custom
-from .permute import Permute
+from .permute import Permute, Unperturbed
 from .pooled import Pooled
 from .series import FEW_ARRANGEMENTS, Nudge, Series, Shift, count_orders
 
 
-def resolve_null(null: str | Null | Callable, timeline: Timeline | None) -> Null:
+def resolve_null(null: str | Null | Callable, shape: Shape) -> Null:
     """Turn a name, a scheme or a function into a scheme."""
     if isinstance(null, Null):
         return null
     if isinstance(null, type):
-        return resolve_null(null(), timeline)
+        return resolve_null(null(), shape)
     if callable(null):
         return Custom(null)
     schemes: dict[str, Callable[[], Null]] = {
-        "auto": lambda: _honest(timeline),
+        "auto": lambda: _honest(shape),
         "permute": Permute,
+        "unperturbed": Unperturbed,
         "series": Series,
         "shift": Shift,
         "nudge": Nudge,
@@ -31,7 +32,10 @@ def resolve_null(null: str | Null | Callable, timeline: Timeline | None) -> Null
     return lookup(null, schemes, "null")()
 
 
-def _honest(timeline: Timeline | None) -> Null:
+def _honest(shape: Shape) -> Null:
+    timeline = shape.timeline
+    if shape.screen and shape.screen.sparse:
+        return Unperturbed(hold_regulators=True)
     if timeline is None or timeline.longest == 1:
         return Permute(hold_regulators=True)
     if count_orders(timeline) > FEW_ARRANGEMENTS:

@@ -1,11 +1,15 @@
 """Shuffling each gene across samples."""
 
 import math
+from typing import Self
 
-from jaxtyping import Array, Int32, UInt32
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int32, UInt32
 
+from ..batch.axes import pick
 from ..batch.random import branch, permutations
 from ..batch.samples import Shape
+from ..data.expression import Expression
 from .base import Reordering
 
 
@@ -26,3 +30,33 @@ class Permute(Reordering):
         shape: Shape,
     ) -> Int32[Array, "sample gene null"]:
         return permutations(branch(genes, numbers), shape.samples)
+
+
+class Unperturbed(Permute):
+    """Shuffle each gene across the samples of a screen that do not perturb it.
+
+    A gene's own knockdown stays where the design has it. Moved, it would look like a
+    response, far larger than any that chance gives.
+    """
+
+    def for_data(self, data: Expression, genes: list[str]) -> Self:
+        if data.design is None or data.times is not None:
+            raise ValueError(
+                "The 'unperturbed' null needs steady states with a `design`. Give them "
+                "one, or use the 'auto' null."
+            )
+        return self
+
+    def rows_given(
+        self,
+        design: Float[Array, "sample gene 1"] | None,
+        genes: UInt32[Array, "gene 1"],
+        numbers: Int32[Array, "1 null"],
+        shape: Shape,
+    ) -> Int32[Array, "sample gene null"]:
+        if design is None:  # Only flat genes were perturbed.
+            return self.rows(genes, numbers, shape)
+        held = design != 0
+        dealt = permutations(branch(genes, numbers), shape.samples, last=held)
+        place = jnp.argsort(jnp.argsort(held, axis=0, stable=True), axis=0)
+        return pick(dealt, place.astype(jnp.int32))

@@ -89,7 +89,7 @@ def validate(
     alike = defaultdict(list)
     for case in cases():
         alike[case[2].values.shape].append(case)
-    with Progress("Validation", np.prod(size[:3]), progress) as bar:
+    with Progress("Validation", int(np.prod(size[:3])), progress) as bar:
         for (m, method), group in itertools.product(
             enumerate(study.methods.values()), alike.values()
         ):

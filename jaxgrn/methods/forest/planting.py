@@ -75,7 +75,7 @@ def plant(
     The sources are `ranked`. The targets are of length one, or a pair of those and
     their own `ranked` past.
     """
-    n, _, n_targets, _ = samples.shape
+    n, _, n_targets, *_ = samples.shape
     lanes = layout.siblings, n_targets, samples.batch
 
     def flat(x: Array) -> Array:

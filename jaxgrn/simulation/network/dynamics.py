@@ -31,7 +31,7 @@ class Schedule(NamedTuple):
 
     def between(self, start: Scalar, end: Scalar) -> Callable[[Scalar], Scalar]:
         """The strength of the perturbation, which is zero before time 0."""
-        # From the middle of the stretch, as rounding may move a scaled jump past an end.
+        # From the stretch's middle, as rounding may move a scaled jump past an end.
         inset = 1e-9 * (end - start)
         signal = self.stimulus.between(
             *(t * self.pace for t in (start + inset, end - inset))

@@ -85,7 +85,7 @@ class Kinetics(eqx.Module):
             for r, x in enumerate(module.inputs)
         ]
         ranked.sort(key=lambda entry: entry[0])
-        ranks, bound, activates, own = ([x[i] for x in ranked] for i in range(4))
+        ranks, bound, activates, own = zip(*ranked, strict=True) if ranked else [()] * 4
         inputs = _Inputs(
             np.array([row[x.regulator] for x in bound], np.int32),
             np.log(column(x.k for x in bound)),
@@ -156,7 +156,7 @@ class Kinetics(eqx.Module):
         log_protein = _stored(jnp.log(protein.clip(0)))
         power = n * (rows(log_protein, regulator) - log_k)
         strengths = _stored(jnp.exp(_stored(power.clip(max=_STRONGEST))))
-        # Over a module's inputs, `active` is the product of the activators' strengths u.
+        # In a module, `active` is the product of the activators' strengths u.
         # `rest` is that of 1 + u if they bind one by one, or of u if as complexes.
         active = rest = jnp.ones((len(self.complex), protein.shape[1]), protein.dtype)
         for first, last in itertools.pairwise(self.ranks):

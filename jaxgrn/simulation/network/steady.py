@@ -75,8 +75,8 @@ def _approach(
     Each gene takes Newton steps on its own loop, with the others held. That converges
     only where feedback is too weak to leave the fixed point.
     """
-    regulates = jnp.zeros(len(kinetics.order), bool).at[kinetics.inputs.regulator]
-    regulates = regulates.set(True)[:, None]
+    regulates = jnp.zeros((len(kinetics.order), 1), bool)
+    regulates = regulates.at[kinetics.inputs.regulator].set(True)
 
     def balance(protein: Levels, network: Kinetics = kinetics) -> State:
         return network.at_rest(network.production((state[0], protein), perturbation)[0])

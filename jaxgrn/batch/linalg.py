@@ -1,0 +1,33 @@
+"""Matrix factorisations that are safe while every core runs a task of its own.
+
+On a CPU, JAX shares a batch of factorisations among XLA's threads and waits for them.
+If each of those threads is already waiting in such a call, they all wait for ever.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import jax
+from jax import lax
+from jaxtyping import Array, Float
+
+_FACTORISATION = re.compile(
+    r"= (lu|cholesky|svd|eigh?|qr|geqrf|schur|hessenberg|tridiagonal\w*"
+    r"|triangular_solve|householder_product)\b"
+)
+
+
+def each(function: Callable[[Array], Any], matrices: Float[Array, "n i j"]) -> Any:
+    """`vmap(function)`, but one matrix at a time on a CPU."""
+    return lax.platform_dependent(
+        matrices, cpu=lambda x: lax.map(function, x), default=jax.vmap(function)
+    )
+
+
+def factorises(function: Callable, *arguments: Any) -> bool:
+    """Whether a function may call for a factorisation."""
+    try:
+        return bool(_FACTORISATION.search(str(jax.make_jaxpr(function)(*arguments))))
+    except Exception:  # A user's method may refuse made-up arguments in any way.
+        return True

@@ -1,0 +1,99 @@
+"""From a screen's expression levels to the fold changes that its analysis uses."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .expression import Expression
+from .naming import quoted
+
+_FLOOR = 1e-7  # A knocked-out gene has no logarithm.
+_MAX_REPLICATES = 1000
+
+
+def fold_changes(
+    perturbed: Any,
+    wild_type: Any,
+    *,
+    replicates: int = 1,
+    snr: float | None = None,
+    seed: int = 0,
+) -> Expression:
+    """log2 of each perturbed sample over the wild type, with the design kept.
+
+    Args:
+        perturbed: Levels on a linear scale. A square table with no design is taken
+            to knock down gene i in row i.
+        wild_type: One or more unperturbed samples, which are averaged.
+        replicates: For benchmarks: the number of copies of each experiment.
+        snr: For benchmarks: add Gaussian noise at this signal-to-noise ratio, as
+            Secilmis et al. 2022 did. The signal is the smallest singular value.
+        seed: Fixes the noise.
+    """
+    from .inputs import as_expression  # Reading a screen's files ends here.
+
+    _check_noise(replicates, snr)
+    data = as_expression(perturbed)
+    named = isinstance(wild_type, pd.Series)
+    if np.ndim(wild_type) == 1:
+        wild_type = wild_type.to_frame().T if named else np.atleast_2d(wild_type)
+    if isinstance(wild_type, np.ndarray):
+        wild_type = Expression(wild_type, data.genes)
+    reference = as_expression(wild_type).to_frame()
+    if missing := [gene for gene in data.genes if gene not in reference]:
+        raise ValueError(f"The wild type lacks the genes {quoted(missing)}. Add them.")
+    levels = data.values, reference[list(data.genes)].to_numpy().mean(0)
+    if data.times is not None or min(map(np.min, levels)) < 0:
+        raise ValueError(
+            "Fold changes need steady-state levels of 0 or more. If these are already "
+            "logarithms, leave the wild type out."
+        )
+    after, before = (np.log2(np.maximum(x, _FLOOR)) for x in levels)
+    changes = np.tile(after - before, (replicates, 1))
+    if snr is not None:
+        noise = np.random.default_rng(seed).standard_normal(changes.shape)
+        changes += noise_level(changes, snr) * noise
+    design = np.tile(_design(data), (replicates, 1))
+    samples = data.samples and data.samples * replicates
+    return Expression(changes, data.genes, design=design, samples=samples)
+
+
+def as_changes(values: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """Fold changes as they are; levels, less each gene's usual one."""
+    hit = design != 0
+    left_alone = np.ma.masked_array(values, hit & ~hit.all(0))
+    usual = np.ma.median(left_alone, axis=0).data
+    effect = np.median(np.abs(values - usual)[hit])
+    return values - usual if np.median(np.abs(usual)) > effect / 4 else values
+
+
+def noise_level(changes: np.ndarray, snr: float) -> float:
+    """The deviation at which noise is below the signal over `snr` 99 times in 100."""
+    from scipy.special import chdtri  # Slow to import, and seldom needed.
+
+    weakest = np.linalg.svd(changes, compute_uv=False)[-1]
+    return weakest / (snr * math.sqrt(chdtri(changes.size, 0.01)))
+
+
+def _check_noise(replicates: int, snr: float | None) -> None:
+    if not isinstance(replicates, Integral) or not 1 <= replicates <= _MAX_REPLICATES:
+        raise ValueError(
+            f"`replicates` must be a whole number from 1 to {_MAX_REPLICATES:,}, got "
+            f"{replicates!r}."
+        )
+    if snr is not None and not (isinstance(snr, Real) and snr > 0):
+        raise ValueError(f"`snr` must be a number above 0, got {snr!r}.")
+
+
+def _design(data: Expression) -> np.ndarray:
+    if data.design is not None:
+        return data.design
+    if len(data.values) != len(data.genes):
+        raise ValueError(
+            f"Which gene does each sample perturb? The table is not square "
+            f"({data.describe()}), so it needs a `design`."
+        )
+    return -np.eye(len(data.genes))

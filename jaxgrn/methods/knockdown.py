@@ -1,0 +1,192 @@
+"""Which genes respond to each perturbation, and which responses are direct."""
+
+from typing import ClassVar, NamedTuple
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import lax
+from jax.scipy.special import erfc, ndtri
+from jaxtyping import Array, Bool, Float, Int32, UInt32
+
+from ..batch.axes import cross, fold
+from ..batch.linalg import each
+from ..batch.samples import Samples, Shape
+from .base import Method, Workload
+from .background import Background, background
+from .settings import require_range
+
+Pairs = Float[Array, "source target batch"]
+
+
+class Knockdown(Method):
+    """A test of each response in a screen, with indirect links removed.
+
+    The response of a gene is its mean change where the source is perturbed, against
+    that gene's own noise. The responses accepted at the rate `fdr` form a matrix whose
+    inverse holds the direct effects. The weight is the smaller of the z-scores of the
+    response and of its direct part, and p is the larger p. A response that is accepted
+    but not direct gets q = 1. One replicate is enough.
+
+    Args:
+        fdr: The false discovery rate at which responses are accepted.
+        min_effect: A share of a typical perturbation's own effect, added to the noise.
+            Without it, tiny indirect effects pass in very clean data.
+        prune: False tests the responses alone.
+    """
+
+    fdr: float = eqx.field(static=True, default=0.05)
+    min_effect: float = eqx.field(static=True, default=0.01)
+    prune: bool = eqx.field(static=True, default=True)
+
+    signed: ClassVar = True
+    analytic: ClassVar = True
+    resolution: ClassVar = 1e-5
+
+    def __check_init__(self) -> None:
+        require_range("fdr", self.fdr, 1e-9, 1)
+        require_range("min_effect", self.min_effect, 0, 1)
+
+    def check(self, shape: Shape) -> Shape:
+        if shape.screen is None:
+            raise ValueError(
+                "The method 'knockdown' needs steady states with a `design` that says "
+                "which gene each sample perturbs. Give one, or choose another method."
+            )
+        if not shape.screen.single:
+            raise ValueError(
+                "The method 'knockdown' needs each sample to perturb one gene at most. "
+                "Leave the other samples out, or use 'lasso' or 'least_squares'."
+            )
+        return super().check(shape)
+
+    def workload(self, shape: Shape) -> Workload:
+        size = shape.samples + 5 * shape.sources
+        return Workload(12 * size, shape.sources * (30 + size / 20))
+
+    def prepare(self, samples: Samples) -> Samples:
+        design = samples.source_design
+        assert design is not None and samples.target_design is not None
+        effects = jnp.where(design != 0, jnp.abs(samples.sources), jnp.nan)
+        typical = jnp.nan_to_num(jnp.nanmedian(lax.stop_gradient(effects), (0, 1)))
+        floor = self.min_effect * typical[None]
+        return samples.replace(
+            sources=background(samples.sources, design, floor),
+            targets=background(samples.targets, samples.target_design, floor),
+        )
+
+    def weigh(
+        self,
+        samples: Samples,
+        stream: UInt32[Array, ""],
+        repeats: Int32[Array, " repeat"],
+    ) -> Pairs:
+        return self._tests(samples)[1]
+
+    def significance(self, samples: Samples) -> dict[str, Array]:
+        responses, z = self._tests(samples)
+        tested, z = responses.tested.ravel(), jnp.abs(z).ravel()
+        # Benjamini-Hochberg on the responses, read off at each link's own score.
+        ranked = -jnp.sort(-jnp.abs(responses.z).ravel())
+        rates = erfc(ranked / 2**0.5) * tested.sum() / jnp.arange(1, z.size + 1)
+        rates = jnp.append(lax.cummin(rates, reverse=True), 1).clip(max=1)
+        q = rates[jnp.searchsorted(-ranked, -z * (1 + 1e-12))]
+        pruned = responses.accepted.ravel() & (q > self.fdr)
+        scores = {"p": erfc(z / 2**0.5), "q": jnp.where(pruned | ~tested, 1, q)}
+        return {name: x.reshape(responses.z.shape[:2]) for name, x in scores.items()}
+
+    def _tests(self, samples: Samples) -> tuple["_Responses", Pairs]:
+        """The responses, and the signed score of each as a direct link."""
+        design, own = samples.source_design, samples.target_design
+        assert design is not None and own is not None
+        found = _respond(design, samples.targets, own, samples.candidates, self.fdr)
+        if not self.prune:
+            return found, found.z
+        others = ~jnp.eye(design.shape[1], dtype=bool)[..., None]
+        relays = _respond(design, samples.sources, design, others, self.fdr)
+        itself = (samples.source_ids[:, None] == samples.target_ids[None])[..., None]
+        direct = samples.targets.z_score(_direct(relays, found, itself))
+        size = jnp.minimum(jnp.abs(found.z), jnp.abs(direct))
+        return found, jnp.sign(direct) * size
+
+
+class _Responses(NamedTuple):
+    mean: Pairs  # For each unit by which the source is raised.
+    variance: Pairs
+    z: Pairs
+    tested: Bool[Array, "source target #batch"]
+    accepted: Bool[Array, "source target batch"]
+
+
+def _respond(
+    design: Float[Array, "sample source 1"],
+    genes: Background,
+    own: Float[Array, "sample target 1"],
+    candidates: Bool[Array, "source target #batch"],
+    fdr: float,
+) -> _Responses:
+    changes, dose = genes.changes, fold(jnp.add, design * design)[:, None]
+    tested = candidates & (dose > 0)
+    dose = jnp.where(dose > 0, dose, 1)
+    mean = cross(design, changes) / dose
+    # Replicates show noise with long tails, which the background's trimming misses.
+    counted = design.any(1)[:, None] & (own == 0)
+    residuals = jnp.where(counted, changes - cross(design.swapaxes(0, 1), mean), 0)
+    spare = counted.sum(0, mean.dtype) - tested.sum(0, mean.dtype)
+    within = fold(jnp.add, residuals**2) / spare.clip(1)
+    noise = jnp.maximum(genes.variance[0], jnp.where(spare >= 10, within, 0))
+    # The gene's usual level is a median, which has an error too.
+    variance = noise[None] * (1 / dose + 1.57 / len(design)) + genes.floor[:1] ** 2
+    z = jnp.where(tested, genes.z_score(mean * lax.rsqrt(variance)), 0)
+    return _Responses(mean, variance, z, tested, _accepted(jnp.abs(z), tested, fdr))
+
+
+def _accepted(z: Pairs, tested: Array, fdr: float) -> Array:
+    """Benjamini-Hochberg with no sort: tighten the cut until it passes all it counts."""
+    z = lax.stop_gradient(z)
+    n_tested = jnp.broadcast_to(tested.sum((0, 1), z.dtype), z.shape[2:])
+
+    def passing(count: Array) -> Array:
+        return z > -ndtri(fdr * count / n_tested.clip(1) / 2)[None, None]
+
+    def tighten(counts: tuple) -> tuple:
+        passed = passing(counts[1]).astype(z.dtype)
+        return counts[1], fold(jnp.add, passed.reshape(-1, z.shape[2]))
+
+    counts = n_tested + 1, n_tested
+    return passing(lax.while_loop(lambda c: (c[0] > c[1]).any(), tighten, counts)[1])
+
+
+def _direct(relays: _Responses, found: _Responses, itself: Array) -> Pairs:
+    """Each response less what accepted paths explain, over its standard error.
+
+    The responses R of a target are S c, where S holds the regulators' responses to
+    each other and c their direct effects on it.
+    """
+
+    def times(a: Array, b: Array) -> Array:
+        return cross(a.swapaxes(0, 1), b)
+
+    def at_target(matrix: Array) -> Array:
+        return fold(jnp.add, jnp.where(itself, matrix, 0))[None]
+
+    diagonal = jnp.eye(len(itself), dtype=bool)[..., None]
+    known = relays.accepted | diagonal
+    # A perturbation that did nothing to its own gene must not be divided by.
+    lost = diagonal & (relays.mean**2 < relays.variance)
+    paths = jnp.where(lost, jnp.sqrt(relays.variance), jnp.where(known, relays.mean, 0))
+    inverse = jnp.moveaxis(each(jnp.linalg.inv, jnp.moveaxis(paths, -1, 0)), 0, -1)
+    direct = times(inverse, jnp.where(found.accepted, found.mean, 0))
+    # No path to a gene leads through that gene.
+    detour = cross(itself.astype(inverse.dtype), inverse.swapaxes(0, 1)).swapaxes(0, 1)
+    through = at_target(detour)
+    direct -= detour * at_target(direct) / jnp.where(through != 0, through, 1)
+
+    doubt = times(jnp.where(relays.accepted, relays.variance, 0), direct**2)
+    doubt = times(inverse**2, doubt + jnp.where(found.accepted, found.variance, 0))
+    # How far a source itself fell scales its effects, but cannot make them zero.
+    fall = jnp.diagonal(relays.variance).T[:, None] * direct**2
+    doubt += times(jnp.where(diagonal, 0, inverse**2), fall)
+    # A response that was left out is judged as if it alone had been let in.
+    gain = jnp.where(found.accepted, 0, jnp.diagonal(inverse).T[:, None])
+    score = (direct + gain * found.mean) * lax.rsqrt(doubt + gain**2 * found.variance)
+    return jnp.where(jnp.isfinite(score), score, found.mean * lax.rsqrt(found.variance))

@@ -1,0 +1,1 @@
+"""From a series of networks to the one of the right sparsity."""

@@ -1,0 +1,165 @@
+"""`select_sparsity`: from a perturbation screen to one network."""
+
+import warnings
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..data.edges import ENDS
+from ..data.inputs import as_expression
+from ..data.naming import lookup
+from ..engine.driver import Driver
+from ..engine.inference import record
+from ..engine.problem import Problem
+from ..methods.base import Method
+from ..methods.knockdown import Knockdown
+from ..methods.settings import require_count
+from . import grnic
+from .candidates import Candidates, from_method, from_stack
+
+MAX_GENES = 3000
+_CELLS = 4 * 10**7  # Candidates times genes squared, beyond which they are thinned.
+_FEWEST, _MOST_CELLS = 41, 4 * 10**8
+_CRITERIA = {name: name for name in ("auto", "grnic", "agreement")}
+
+
+def select_sparsity(
+    data: Any,
+    method: Any = "auto",
+    *,
+    criterion: str = "auto",
+    links_per_gene: tuple[float, float] = (1, 5),
+    max_candidates: int | None = None,
+    seed: int = 0,
+    progress: bool = True,
+) -> xr.Dataset:
+    """Choose one of a series of networks, after SPA (Secilmis et al. 2022).
+
+    Args:
+        data: Steady states with a `design`, best as `jg.fold_changes`.
+        method: A method or its name, or networks as [candidate, source, target].
+        criterion: `"grnic"` balances the error of predicting the data against the
+            number of regulators. `"agreement"` takes the best F1 against the network of
+            `Knockdown`, and is the default if no sample perturbs two genes.
+        links_per_gene: The sparsest and the densest candidate of a method.
+        max_candidates: Thin them evenly to this many. By default, only past 200 genes.
+        seed: Fixes a random method, and the shuffled control.
+        progress: Whether to show the time remaining.
+
+    Returns:
+        `selected`, and its weights `iw` and `sign`, as [source, target]; the links of
+        all `candidates`; and over them `grnic`, its terms `K` and `L`, the control
+        `L_shuffled`, and `agreement` if it decided. `attrs["chosen"]` is the pick.
+    """
+    data = as_expression(data)
+    criterion = lookup(criterion, _CRITERIA, "criterion")
+    require_count("seed", seed, 0)
+    _check_screen(data)
+    inferred = isinstance(method, Method | str | type)
+    problem = Problem.of(data, method if inferred else "correlation", None, None)
+    screen, design = problem.roles.screen, problem.roles.design
+    if screen is None or design is None:
+        raise ValueError("No perturbed gene varies. Check the data against the design.")
+    if criterion == "auto":
+        criterion = "agreement" if screen.single and screen.broad else "grnic"
+    if criterion == "agreement":
+        test = Problem.of(data, Knockdown(), None, None)
+
+    attrs = record(problem, seed) | {"criterion": criterion}
+    if inferred:
+        sizes, step = _sizes(problem.shape.sources, links_per_gene, max_candidates)
+        candidates = from_method(problem, sizes, seed, progress)
+        attrs["link_step"] = step
+    else:
+        candidates = from_stack(method, problem)
+        attrs |= {"method": "given", "method_settings": ""}
+    links = _restored(candidates.networks != 0, problem)
+    errors = grnic.prediction_errors(candidates, problem.values, design, seed)
+    curves = grnic.curves(links.any(2).sum(1), errors)
+    n_links, cost = np.count_nonzero(links, (1, 2)), curves["grnic"]
+    if criterion == "agreement":
+        curves["agreement"] = _agreement(links, n_links, test)
+        cost = -curves["agreement"]
+    chosen = int(np.lexsort([n_links, cost.round(12)])[0])
+    return _labelled(problem, candidates, links, curves, attrs | {"chosen": chosen})
+
+
+def _check_screen(data: Any) -> None:
+    if data.design is None or data.times is not None or not data.design.any():
+        raise ValueError(
+            "Choosing a sparsity needs steady states with a `design` that says which "
+            "genes each sample perturbs. For other data, run `jg.confidence` and choose "
+            "edges with `jg.select`."
+        )
+    if len(data.genes) > MAX_GENES:
+        raise MemoryError(
+            f"Choosing a sparsity takes at most {MAX_GENES:,} genes, not "
+            f"{len(data.genes):,}. Keep the perturbed genes, or use `jg.confidence`."
+        )
+
+
+def _sizes(n_genes: int, span: Any, most: int | None) -> tuple[np.ndarray, float]:
+    """The candidates' numbers of links, and the step between them."""
+    pair = isinstance(span, tuple | list) and len(span) == 2
+    if not (pair and all(isinstance(x, Real) for x in span) and 0 < span[0] <= span[1]):
+        raise ValueError(f"`links_per_gene` must be a range like (1, 5), got {span!r}.")
+    low, high = (max(1, round(min(x, n_genes - 1) * n_genes)) for x in span)
+    if most is None:
+        most = max(_FEWEST, _CELLS // n_genes**2)
+    require_count("max_candidates", most, 2, _MOST_CELLS // n_genes**2)
+    sizes = np.linspace(low, high, min(most, high - low + 1)).round().astype(int)
+    return sizes, max(1, (high - low) / (most - 1))
+
+
+def _restored(matrices: np.ndarray, problem: Problem) -> np.ndarray:
+    """Links among all genes, flat ones too, with none from a gene to itself."""
+    genes, moving = np.arange(matrices.shape[-1]), np.flatnonzero(problem.moving)
+    matrices[:, genes, genes] = False
+    if problem.moving.all():
+        return matrices
+    links = np.zeros((len(matrices), *[len(problem.genes)] * 2), bool)
+    links[:, moving[:, None], moving] = matrices
+    return links
+
+
+def _agreement(links: np.ndarray, n_links: np.ndarray, test: Problem) -> np.ndarray:
+    q = test.matrix(Driver(test, 0, None, False).significance()["q"])
+    if not (accepted := q <= Knockdown().fdr).any():
+        warnings.warn(
+            "No response stands out from the noise, so the sparsest candidate was "
+            "chosen, and its links may all be false.",
+            stacklevel=3,
+        )
+    return 2 * links[:, accepted].sum(1) / (n_links + accepted.sum()).clip(1)
+
+
+def _labelled(
+    problem: Problem,
+    candidates: Candidates,
+    links: np.ndarray,
+    curves: dict[str, np.ndarray],
+    attrs: dict[str, Any],
+) -> xr.Dataset:
+    network, n_links = candidates.networks[attrs["chosen"]], links.sum((1, 2))
+    weights = network.ravel()
+    if not candidates.signed:
+        weights = weights * np.sign(np.corrcoef(problem.values.T)).ravel()
+    rows = np.cumsum(problem.moving) - 1
+    is_edge = np.outer(problem.moving, problem.moving) & ~np.eye(len(rows), dtype=bool)
+    weights = np.where(is_edge, weights.reshape(network.shape)[rows][:, rows], np.nan)
+    over = {"links": n_links, "links_per_gene": n_links / len(network)}
+    if candidates.penalties is not None:
+        over["penalty"] = candidates.penalties
+    return xr.Dataset(
+        {
+            "selected": (ENDS, links[attrs["chosen"]]),
+            "iw": (ENDS, np.abs(weights)),
+            "sign": (ENDS, np.sign(weights)),
+            "candidates": (["candidate", *ENDS], links),
+        }
+        | {name: ("candidate", curve) for name, curve in curves.items()},
+        problem.labels | {name: ("candidate", x) for name, x in over.items()},
+        attrs,
+    )
