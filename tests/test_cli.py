@@ -1,19 +1,25 @@
 """The command line, run as users run it."""
 
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import jaxgrn as jg
+from jaxgrn.cli import app
+from jaxgrn.cli.console import in_flags
 
 
 @pytest.fixture
 def jaxgrn(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    # In this process, leave JAX's configuration as it is.
+    monkeypatch.setattr("jaxgrn.cli.inference.start_jax", lambda: None)
     x = np.random.default_rng(0).normal(size=(30, 4))
     x[:, 1] -= 3 * x[:, 0]
     pd.DataFrame(x, columns=["lexA", "recA", "=uvrD", "polB"]).to_csv(
@@ -56,7 +62,7 @@ def test_infer_writes_what_python_returns(jaxgrn, tmp_path):
         ("infer in.csv -o no/e.tsv", "no folder"),
         ("infer in.csv -o in.csv", "is an input"),
         ("infer in.csv --method mida -o e.tsv", "did you mean 'mider'"),
-        ("infer unclear.csv -o e.tsv", "--genes-in rows"),
+        ("infer unclear.csv -o e.tsv", "--genes-in rows or --genes-in columns"),
     ],
 )
 def test_errors_are_one_message(jaxgrn, tmp_path, line, message):
@@ -66,8 +72,46 @@ def test_errors_are_one_message(jaxgrn, tmp_path, line, message):
     assert "Traceback" not in done.stderr and not (tmp_path / "e.tsv").exists()
 
 
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ("-o e.tsv --format senic", "did you mean 'scenic'"),
+        ("-o e.tsv --save r.tsv", r"\.nc"),
+        ("-o r.nc --save r.nc", "named twice"),
+        ("-o in.csv --wild-type in.csv", "is an input"),
+    ],
+)
+def test_outputs_are_checked_before_the_data_is_read(jaxgrn, options, message):
+    done = CliRunner().invoke(app, f"infer absent.csv {options}")
+    assert re.search(message, str(done.exception))
+
+
+def test_reading_and_writing_options_reach_the_library(jaxgrn):
+    np.save("y.npy", pd.read_csv("in.csv").to_numpy().T)
+    done = CliRunner().invoke(
+        app,
+        "infer y.npy --genes a,b,c,d --series 10,20 --method correlation --nulls 20 "
+        "-o e.csv --format scenic --top 2 --save r.nc",
+    )
+    assert "Read 4 genes, 2 series of 10 to 20 points." in done.stderr
+    table = pd.read_csv("e.csv")
+    assert sorted(table.TF + table.target) == ["ab", "ba"]
+    assert jg.load("r.nc").iw.shape == (4, 4)
+
+
+def test_messages_speak_of_flags():
+    flags = ["--header", "--series", "--variable", "--wild-type", "--nulls"]
+    message = "header=False, series=[8, 7], variable='a*', `wild_type`, `n_nulls`, `k`"
+    spelt = "--no-header, --series 8,7, --variable 'a*', --wild-type, --nulls, `k`"
+    assert in_flags(message, flags) == spelt
+
+
 def test_help_does_not_import_jax():
-    script = "import sys, jaxgrn.cli; sys.exit('jax' in sys.modules)"
+    script = (
+        "import sys, jaxgrn.cli;"
+        "jaxgrn.cli.app(['infer', '--help'], standalone_mode=False);"
+        "sys.exit('jax' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

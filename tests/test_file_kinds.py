@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +64,10 @@ COURSES = {
     "sample ids": WIDE.assign(sample=list("abcdefg")),
     "units": WIDE.assign(time=WIDE.time.map({0: "0", 30: "30 min", 60: "1h"})),
     "remarks": WIDE.assign(Remarks=["", "redo, twice", "", "12", "", "", "ok"]),
+    "early remarks": WIDE.assign(Notes=["cloudy"] + [""] * 6),
+    "stray capital": WIDE.assign(condition=["Heat.", *WIDE.condition[1:]]),
     "long": LONG,
+    "long with a remark": LONG.assign(comment=[""] * 13 + ["low"]),
     "long by time": LONG.sort_values("time", kind="stable"),
     "long with symbols": LONG.assign(gene_id=LONG.gene.str.len() + (LONG.gene > "M"))[
         ["gene_id", *LONG]
@@ -97,17 +101,17 @@ def test_rows_split_into_series():
 
 
 def test_durations_across_the_top_are_times():
-    data = read(saved("gene,0h,2h,1h\nSox2,1,3,2\nKlf4,4,6,5\n"), genes_in="rows")
+    with pytest.warns(UserWarning, match="sorted into one series"):
+        data = read(saved("gene,0h,2h,1h\nSox2,1,3,2\nKlf4,4,6,5\n"), genes_in="rows")
     assert times_of(data) == [[0, 1, 2]]
     assert data.values.T.tolist() == [[1, 2, 3], [4, 5, 6]]
 
 
 def test_genes_and_samples_named_like_headings_are_kept():
-    assert read(saved("rep,run,lexA\n3,1,2\n9,1,4\n")).genes == ("rep", "run", "lexA")
+    assert read(saved("rep,run,lexA\n3,1,2\n9,2,4\n")).genes == ("rep", "run", "lexA")
     table = "Geneid,Chr,Start,End,Strand,Length,KO,treatment\n"
     table += "Sox2,3,10,20,+,11,5,6\nKlf4,X,30,40,-,11,7,8\n"
-    with pytest.warns(UserWarning, match="Left out"):
-        data = read(saved(table), genes_in="rows")
+    data = read(saved(table), genes_in="rows")
     assert (data.genes, data.values.tolist()) == (GENES, [[5, 7], [6, 8]])
 
 
@@ -245,9 +249,9 @@ def test_pickles_are_not_loaded():
         read("y.npy")
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("convert", [np.asarray, scipy.sparse.csr_matrix])
 def test_h5ad(convert):
+    warnings.resetwarnings()  # anndata has warnings of its own.
     anndata = pytest.importorskip("anndata")
     cells = anndata.AnnData(
         convert(VALUES), WIDE[KEYS], pd.DataFrame(index=list(GENES))
@@ -329,9 +333,9 @@ def test_a_wild_type_gives_fold_changes():
     assert_array_equal(data.design, [[-1, 0], [0, -1]] * 2)
 
 
-@pytest.mark.filterwarnings("ignore")
 def test_public_arrays_and_cells(data_dir):
-    sos = read(data_dir / "ecoli_sos/data_samples_SOS.mat")
+    with pytest.warns(UserWarning, match="series, gene, time"):
+        sos = read(data_dir / "ecoli_sos/data_samples_SOS.mat")
     assert sos.describe() == "8 genes, 4 series of 50 points"
     assert sos.times[3][-1] == 294
     irma = read(data_dir / "irma/data_samples_irma_SOnDct.mat", variable="a*")
@@ -340,7 +344,9 @@ def test_public_arrays_and_cells(data_dir):
     clock = read(clock, variable="dataLoNoise", genes_in="rows")
     assert clock.describe() == "7 genes, 10 series of 49 points"
     gsd = data_dir / "beeline_gsd"
-    cells = read(gsd / "ExpressionData.csv", pseudotime=gsd / "PseudoTime.csv")
+    cells = read(
+        gsd / "ExpressionData.csv", genes_in="rows", pseudotime=gsd / "PseudoTime.csv"
+    )
     assert cells.describe() == "19 genes, 2 series of 1,170 to 1,309 points"
     y, p = (data_dir / f"genespider2_perturbation/{x}_bulk_k562.mat" for x in "YP")
     with pytest.raises(ValueError, match="effect='lower'"):

@@ -11,6 +11,7 @@ from . import labels as says
 from .draft import Draft
 from .expression import floats, split_at_restarts
 from .naming import a_few, count, quoted
+from .notices import note
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -39,6 +40,11 @@ def in_series(draft: Draft, times: Any, series: Any) -> Draft:
         )
     if numbers is None:
         numbers = _found_series(draft, clock)
+        if len(alone := np.flatnonzero(np.bincount(numbers)[numbers] == 1)):
+            note(
+                f"Sample {a_few(map(str, alone + 1))} is alone in its series. Check its "
+                "labels, or name the columns that divide the series with `series`."
+            )
     if (again := _repeats(numbers, clock)).any():
         raise ValueError(
             f"the time {clock[again][0]:g} occurs twice in one series, again at sample "
@@ -133,9 +139,11 @@ def _found_series(draft: Draft, clock: np.ndarray) -> np.ndarray:
                 spare.append(column)
     # A column that only relabels the times, such as a sample number, divides nothing.
     keys = [k for k in keys if k.groupby(clock).nunique(dropna=False).max() > 1]
-    groups = _groups(keys, len(clock))
-    if keys and not _repeats(groups, clock).any():
-        return groups
+    # Heat and heat are one condition, but genotypes AA and Aa share their times.
+    for spelt in list(map(_respelt, keys)), keys:
+        groups = _groups(spelt, len(clock))
+        if keys and not _repeats(groups, clock).any():
+            return groups
     numbers = _restarts(groups, clock)
     if numbers is not None and not _repeats(numbers, clock).any():
         return numbers
@@ -143,11 +151,16 @@ def _found_series(draft: Draft, clock: np.ndarray) -> np.ndarray:
     if not _repeats(finer, clock).any() and finer.any():
         return finer
     if not _repeats(groups, clock).any():
-        raise ValueError(
-            "the times go back, but not as series that restart would. Pass series=1 "
-            "to sort them into one series, or give `series` the length of each."
+        note(
+            "The times are out of order and none repeats, so they were sorted into one "
+            "series. If there are several, give `series` the length of each."
         )
     return groups
+
+
+def _respelt(labels: pd.Series) -> pd.Series:
+    text = labels.astype("string").str.normalize("NFKC")
+    return text.str.casefold().str.strip(" .")
 
 
 def _restarts(groups: np.ndarray, clock: np.ndarray) -> np.ndarray | None:

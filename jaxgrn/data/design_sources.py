@@ -31,7 +31,8 @@ def read_design(path: FilePath) -> Any:
         lists_genes = not any(is_value(cell) for cell in layout.rows[-1].cells[1:])
         if column is None or not (lists_genes or says.heads_design(headings[column])):
             if not lists_genes:
-                return _labelled(*parse_table(text, layout, None, set(), None))
+                header = False if set(headings) <= {"0", "1", "-1"} else None
+                return _labelled(*parse_table(text, layout, header, set(), None))
             column, first_row = layout.width - 1, layout.rows[0].line
         else:
             column += max(0, layout.width - len(headings))  # As R writes a header.

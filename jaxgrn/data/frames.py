@@ -68,12 +68,15 @@ def arrange(
         raise ValueError(f"the last row, {last!r}, sums up the others. Remove it.")
     if (genes_in or _orientation(numbers, labels, names)) == "rows":
         return _from_gene_rows(numbers, names)
-    return Draft(
-        numbers.to_numpy(),
-        _column_names(numbers),
-        None if names is None else names.to_numpy(),
-        labels.reset_index(drop=True),
-    )
+    notes = labels.reset_index(drop=True)
+    return Draft(numbers.to_numpy(), _column_names(numbers), _samples(names), notes)
+
+
+def _samples(names: pd.Series | None) -> np.ndarray | None:
+    """The samples' labels, unless these only name groups such as conditions."""
+    if names is None or (says.heads_group(names.name) and not names.is_unique):
+        return None
+    return names.astype(str).to_numpy()
 
 
 def _check_columns(numbers: pd.DataFrame, labels: pd.DataFrame) -> None:
@@ -141,11 +144,14 @@ def _orientation(
                 "as numbers."
             )
         axis = "rows"
+    elif says.heads_design(names.name) and labels.shape[1] == 1:
+        # Target heads the perturbed genes in a screen, but the measured ones in qPCR.
+        axis = axis if set(rows).isdisjoint(columns) else "columns"
     elif not says.heads_genes(names.name) and any(
         says.heads_time(name) or says.heads_design(name) or says.heads_group(name)
         for name in labels
     ):
-        axis = "rows" if axis == "rows" and labels.shape[1] == 1 else "columns"
+        axis = "columns"
     if axis is None:
         raise ValueError(
             f"the labels do not show whether the genes are the rows ({quoted(rows)}) "
@@ -161,9 +167,6 @@ def _orientation(
 
 
 def _from_gene_rows(numbers: pd.DataFrame, names: pd.Series | None) -> Draft:
-    if places := list(filter(says.heads_gene_facts, numbers.columns)):
-        note(f"Left out {quoted(places)}, which describe the genes.")
-        numbers = numbers.drop(columns=places)
     values, samples = numbers.to_numpy().T, _column_names(numbers)
     if names is None:
         return Draft(values, None, samples, transposed=True)
@@ -230,5 +233,5 @@ def _from_long(values: pd.Series, labels: pd.DataFrame, listing: str) -> Draft:
     matrix[row, column] = values
     notes = labels[keys].iloc[np.unique(row, return_index=True)[1]]
     heading = _row_heading(notes)
-    samples = None if heading is None else notes[heading].astype(str).to_numpy()
+    samples = _samples(None if heading is None else notes[heading])
     return Draft(matrix, genes.to_numpy(object), samples, notes.reset_index(drop=True))

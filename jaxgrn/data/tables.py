@@ -1,7 +1,7 @@
 """Splitting a text file or an Excel sheet into its header, labels and numbers."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -117,17 +117,18 @@ def _is_prose(cells: pd.Series) -> bool:
 def _split_header(layout: Layout, header: bool | None) -> tuple[list[str], list[Row]]:
     """Return the column names, if there are any, and the first rows of data."""
     rows, width = layout.rows, layout.width
+    is_data = _data_test(rows)
     first = next(
         place
         for place, row in enumerate(rows)
-        if len(row.cells) == width or (len(row.filled) > 2 and _is_data(row))
+        if len(row.cells) == width or (len(row.filled) > 2 and is_data(row))
     )
     top, above = rows[first], rows[first - 1].cells if first else []
     if header is False:
         return [], rows[first:]
-    if _is_data(top) and len(above) >= max(width - 1, min(width, 2)):
+    if is_data(top) and len(above) >= max(width - 1, min(width, 2)):
         first -= 1
-    elif _is_data(top) and not (header or _numbers_are_names(rows, first)):
+    elif is_data(top) and not (header or _numbers_are_names(rows, first)):
         return [], rows[first:]
     names = rows[first].cells.copy()
     if names[0].startswith("#"):  # As numpy.savetxt writes a header.
@@ -145,9 +146,22 @@ def _split_header(layout: Layout, header: bool | None) -> tuple[list[str], list[
     return names, body
 
 
-def _is_data(row: Row) -> bool:
-    """Whether `row` is all numbers, but for a label at its start."""
-    return all(map(_is_entry, row.filled[1:] or row.filled))
+def _data_test(rows: list[Row]) -> Callable[[Row], bool]:
+    """Return a test of whether a row has numbers where the last of `rows` do."""
+    last = rows[len(rows) // 2 :][-5:]
+    numeric = {
+        column
+        for row in last
+        for column, cell in enumerate(row.cells)
+        if is_value(cell) and cell not in MISSING
+    }
+
+    def is_data(row: Row) -> bool:
+        fits = [_is_entry(c) for n, c in enumerate(row.cells) if c and n in numeric]
+        # The first may be a corner cell, above a column of numeric labels.
+        return bool(fits) and (all(fits[1:] or fits) or 2 * sum(fits) > len(fits))
+
+    return is_data
 
 
 def _numbers_are_names(rows: list[Row], first: int) -> bool:
@@ -198,6 +212,7 @@ def _label_columns(names: list[str], body: list[Row], named: set[str]) -> list[i
             or name in named
             or says.describes_rows(name)
             or _heads_labels(name)
+            or (says.heads_gene_facts(name) and heads_genes(names[0]))
             or not (name or cells)
         ):
             labels.append(column)
