@@ -63,16 +63,9 @@ def edge_table(result: "Result", top: int | None = None) -> pd.DataFrame:
     return table
 
 
-def selected_edges(result: "Result", top: int | None = None) -> pd.DataFrame:
-    """The rows that make up the network: the `top` best, or else those selected.
-
-    In a result that selects nothing itself, every edge that has weight counts.
-    """
-    network = one_network(result)
-    if top is None:
-        kept = network["selected"] == 1 if "selected" in network else network["iw"] > 0
-        network = network.assign(iw=network["iw"].where(kept))
-    return edge_table(network, top)
+def in_network(scores: "xr.Dataset") -> "xr.DataArray":
+    """The selected edges or, where nothing selects, all that have weight."""
+    return scores["selected"] == 1 if "selected" in scores else scores["iw"] > 0
 
 
 def one_network(result: "Result") -> "xr.Dataset":
@@ -84,7 +77,10 @@ def one_network(result: "Result") -> "xr.Dataset":
             raise ValueError(
                 "A selection has no weights. Pass `result.assign(selected=selection)`."
             )
-        result = result.to_dataset(name="iw")
+        signed = result.size and result.min() < 0  # As a known network may be.
+        result = xr.Dataset(
+            {"iw": abs(result), "sign": np.sign(result)} if signed else {"iw": result}
+        )
     if not isinstance(result, xr.Dataset):
         raise TypeError(
             "Expected a result, such as `jg.confidence` or `jg.infer` returns, not a "
@@ -104,6 +100,19 @@ def one_network(result: "Result") -> "xr.Dataset":
         )
     labels = {end: network[end].to_numpy().astype(str) for end in ENDS}
     return network.squeeze(others).transpose(*ENDS).assign_coords(labels).compute()
+
+
+def as_pairs(edges: Any) -> list[tuple[str, str]]:
+    """Names from a (source, target) pair, a list of pairs or an edge table."""
+    if isinstance(edges, pd.DataFrame) and set(ENDS) <= set(edges):
+        edges = edges[ENDS]
+    pairs = np.atleast_2d(np.asarray(edges, object))
+    if pairs.shape[1:] != (2,) or not pairs.size or any(map(np.ndim, pairs.flat)):
+        raise ValueError(
+            "`edges` must be a pair of names like ('A', 'B'), a list of such pairs, or "
+            "one or more rows of an edge table."
+        )
+    return list(dict.fromkeys((str(source), str(target)) for source, target in pairs))
 
 
 def check_top(top: object) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from . import archive
-from .edges import ENDS, check_top, edge_table, one_network, selected_edges, write_edges
+from .edges import ENDS, check_top, edge_table, in_network, one_network, write_edges
 from .files import check_writable, ending, write_text, written
 from .labels import matcher
 from .layout import FilePath
@@ -43,7 +43,9 @@ def to_networkx(result: Result, top: int | None = None) -> "nx.DiGraph":
     import networkx as nx  # Writing a table does without it.
 
     network = one_network(result)
-    table = selected_edges(network, top)
+    if top is None:
+        network = network.assign(iw=network["iw"].where(in_network(network)))
+    table = edge_table(network, top)
     graph = nx.DiGraph()
     graph.add_nodes_from(gene for end in ENDS for gene in network[end].values.tolist())
     graph.add_edges_from(
