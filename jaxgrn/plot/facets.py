@@ -31,7 +31,7 @@ class Grid(NamedTuple):
 
 
 def grid(
-    data: Labelled,
+    data: xr.Dataset | xr.DataArray,
     rows: Sequence[str],
     columns: Sequence[str],
     size: tuple[float, float],
@@ -64,7 +64,9 @@ def grid(
     return Grid(figure, axes, cells)
 
 
-def _combinations(data: Labelled, factors: Sequence[str]) -> list[dict[str, int]]:
+def _combinations(
+    data: xr.Dataset | xr.DataArray, factors: Sequence[str]
+) -> list[dict[str, int]]:
     dims = [factor for factor in factors if factor in data.dims]
     places = np.ndindex(*(data.sizes[dim] for dim in dims))
     return [dict(zip(dims, place, strict=True)) for place in places]
@@ -155,7 +157,9 @@ def level(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
-def describe(data: Labelled, names: Iterable[str], between: str = ", ") -> str:
+def describe(
+    data: xr.Dataset | xr.DataArray, names: Iterable[str], between: str = ", "
+) -> str:
     """The level that `data` has of each of these factors."""
     return between.join(
         ("" if name in _SELF_EVIDENT else f"{name.replace('_node', ' node')} ")
@@ -164,7 +168,7 @@ def describe(data: Labelled, names: Iterable[str], between: str = ", ") -> str:
     )
 
 
-def caption(data: Labelled) -> str:
+def caption(data: xr.Dataset | xr.DataArray) -> str:
     """All that is fixed in `data`, in lines that fit a narrow figure."""
     fixed = [
         name
