@@ -1,5 +1,6 @@
 """Reports, opened in headless Chromium, show the numbers of their results."""
 
+import filecmp
 import os
 import shutil
 
@@ -33,7 +34,9 @@ def chromium():
         pytest.skip("no Chromium: put it on PATH, or set JAXGRN_CHROMIUM")
     api = pytest.importorskip("playwright.sync_api")
     with api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=found)
+        browser = playwright.chromium.launch(
+            executable_path=found, args=["--disable-gpu"]
+        )
         yield browser
         browser.close()
 
@@ -50,8 +53,7 @@ class Page:
 
     def choose(self, **labels):
         for menu, label in labels.items():
-            self.tab.select_option(f"#{menu}", label=label)
-        self.tab.wait_for_selector("body[aria-busy=false]")
+            self("select_option", f"#{menu}", label=label)
 
     def text(self, selector):
         return self.tab.text_content(selector)
@@ -168,7 +170,7 @@ def test_a_sweep_shows_the_chosen_landscapes_and_the_clicked_point(show, store):
         shown = [trace["y"] for trace in traces if trace["mode"] == mode]
         np.testing.assert_allclose(np.transpose(shown), y, atol=1e-4)
     seen = np.corrcoef(np.array(shown)[2:4, :11])[0, 1]  # So the method saw the marks.
-    assert abs(seen) == pytest.approx(point.iw.sel(source="C", target="D"), abs=1e-4)
+    assert abs(seen) == pytest.approx(point.iw.loc["C", "D"].item(), abs=1e-4)
     assert "custom profile" in page.text("#courses-note")
 
 
@@ -198,15 +200,26 @@ def test_a_large_sweep_is_rounded_and_says_so(show, store, monkeypatch):
     assert "no trajectories" in page.text("#courses-note")
 
 
-def test_a_slice_of_a_sweep_is_reported(show, store):
-    where = {"motif": "FF", "gate": "OR", "profile": "step", "noise": 0.2}
-    scores = jg.load(store).sel(where | {"source": "A", "target": "C"})
-    assert_landscapes(show(scores), scores, 1e-5)
+def test_a_slice_holds_the_same_data_with_or_without_its_dimensions(store, tmp_path):
+    where = {"motif": "FF", "gate": "OR", "noise": 0.2, "k_b": 1, "source": "A"}
+    sweep, lists = jg.load(store), {dim: [level] for dim, level in where.items()}
+    jg.report(sweep.sel(where), tmp_path / "scalars.html")
+    jg.report(sweep.sel(lists), tmp_path / "lists.html")
+    assert filecmp.cmp(
+        tmp_path / "scalars.html", tmp_path / "lists.html", shallow=False
+    )
 
 
-def test_the_table_is_the_edge_table_and_sorts_and_searches(show, result, tmp_path):
+def test_a_saved_result_is_shown_in_full(show, result, tmp_path):
     jg.save(result, tmp_path / "result.nc")
-    page, table = show(tmp_path / "result.nc"), jg.edge_table(result)
+    page = show(tmp_path / "result.nc")  # Once, since opening is most of the cost.
+    check_the_table_sorts_and_searches(page, result)
+    check_the_null_checks(page, result)
+    check_the_network_follows_the_threshold_and_names_stay_text(page, result)
+
+
+def check_the_table_sorts_and_searches(page, result):
+    table = jg.edge_table(result)
     rows = page.rows("table")
     assert [row[:2] for row in rows] == table[["source", "target"]].values.tolist()
     for place, name in (2, "iw"), (4, "nw"), (5, "es"), (6, "ers"), (7, "p"), (8, "q"):
@@ -223,20 +236,23 @@ def test_the_table_is_the_edge_table_and_sorts_and_searches(show, result, tmp_pa
         page("fill", "#search", query)
         assert len(page.rows("table")) == count
 
+
+def check_the_null_checks(page, result):
+    table = jg.edge_table(result)
     bins = np.ceil(np.rint(table.p * 200) / 10).astype(int) - 1
-    assert page.traces("histogram")[0]["y"] == list(np.bincount(bins, minlength=20))
+    bars, chance = page.traces("histogram")
+    assert bars["y"] == list(np.bincount(bins, minlength=20))
+    np.testing.assert_allclose(chance["y"], 1)
     (dots,) = page.traces("dots")
     assert sorted(zip(dots["x"], dots["y"], strict=True)) == sorted(
         zip(table.nw, table.iw, strict=True)
     )
-    assert f"is {result.iw_nw_correlation:.2f}." in page.text("#dots-note")
+    assert f"is {result.iw_nw_correlation:#.2g}." in page.text("#dots-note")
     assert "resolve is 0.005" in page.text("#histogram-note")
     assert page.text("#flat p") == "flat<i>"
 
 
-def test_the_network_follows_the_threshold_and_names_stay_text(show, result):
-    page = show(result)
-
+def check_the_network_follows_the_threshold_and_names_stay_text(page, result):
     def drawn():
         return [len(trace["x"]) // 3 for trace in page.traces("network")[:3]]
 
@@ -289,10 +305,12 @@ def test_an_edge_file_is_cut_to_its_best_rows(show, tmp_path, monkeypatch):
     np.testing.assert_allclose(numbers(row[4] for row in rows), rest.q, rtol=0.05)
 
 
-def test_weights_alone_are_reported(show, result):
-    page = show(result.iw)
-    assert [len(row) for row in page.rows("table")] == [3] * 20
-    assert "no p-values" in page.text("#histogram-note")
+def test_weights_alone_are_reported(result, tmp_path):
+    jg.report(result.iw, tmp_path / "report.html")
+    text = (tmp_path / "report.html").read_text("utf-8")
+    assert '"scores": ["iw"]' in text
+    assert "20 edges." in text
+    assert "These edges have no p-values." in text
 
 
 def test_bad_input_is_explained_and_nothing_is_written(result, store, tmp_path):

@@ -20,6 +20,7 @@ MAX_DOTS = 2_500
 DRAWN = 12, 25, 50, 100, 200, 400
 
 _N_BINS = 20
+_MANY = 10_000  # Values of p, enough to fill the bins evenly.
 _LOW_IS_BEST = {"q": True, "p": True, "iw": False, "es": False, "ers": False}
 
 _Scores = dict[str, np.ndarray]  # Of every pair of genes; NaN where it is no edge.
@@ -82,6 +83,7 @@ def _content(
             if name in columns
         ],
         "pCounts": _p_counts(scores["p"]) if "p" in columns else None,
+        "pShares": _chance_shares(attrs),
         "dots": _dots(scores, names) if "nw" in columns else None,
     }
     text = {
@@ -121,6 +123,14 @@ def _p_counts(p: np.ndarray) -> list[int]:
     # Bins include their upper ends, rounding apart, so the first is p <= 0.05.
     limits = np.linspace(0, 1, _N_BINS + 1) * (1 + 1e-6)
     return np.histogram(p[np.isfinite(p)], limits)[0].tolist()
+
+
+def _chance_shares(attrs: Mapping[str, Any]) -> list[float]:
+    """Each bin's share of unrelated pairs. Few nulls allow few values of p."""
+    is_counted = attrs.get("min_p", 0) > 0
+    n_values = min(attrs.get("n_nulls", _MANY) + 1, _MANY) if is_counted else _MANY
+    counts = _p_counts(np.arange(1, n_values + 1) / n_values)
+    return [count / n_values for count in counts]
 
 
 def _dots(scores: _Scores, names: _Naming) -> dict[str, Any]:

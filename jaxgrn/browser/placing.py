@@ -6,7 +6,8 @@ import networkx as nx
 import numpy as np
 
 MAX_ON_CIRCLE = 16
-_ASPECT = 1.5  # Of the chart: its width over its height.
+_EVENNESS = 0.7
+_ASPECT = 1.2  # Of the chart: its width over its height.
 _GAP = 1.4  # Between clusters, where a cluster of n genes has radius about sqrt(n).
 
 Places = dict[int, list[float]]
@@ -36,10 +37,11 @@ def in_clusters(edges: np.ndarray) -> Places:
 
 def _spread(cluster: nx.Graph) -> dict[int, np.ndarray]:
     """Places from 0 up, in an area that grows with the number of genes."""
-    radius = math.sqrt(len(cluster)) - 0.7
-    layout = nx.spring_layout(cluster, iterations=100, scale=radius, seed=0)
-    corner = np.min(list(layout.values()), 0)
-    return {gene: place - corner for gene, place in layout.items()}
+    places = np.array(list(nx.spring_layout(cluster, seed=0).values()))
+    # Springs pull a dense core into a knot, which ranks along each axis open up.
+    ranks = places.argsort(0).argsort(0) / max(len(cluster) - 1, 1)
+    places = (1 - _EVENNESS) * (places - places.min(0)) / 2 + _EVENNESS * ranks
+    return dict(zip(cluster, places * (2 * math.sqrt(len(cluster)) - 1.7), strict=True))
 
 
 def _rounded(places: dict) -> Places:

@@ -4,7 +4,7 @@ const INK = "#1f2933";
 const GREY = "#8b95a1";
 const BLUE = "#0072b2";
 const VERMILION = "#d55e00";
-const CONFIDENCE = [[0, "#b2182b"], [0.25, "#ef8a62"], [0.5, "#f7f7f7"], [0.75, "#67a9cf"], [1, "#2166ac"]];
+const CONFIDENCE = [[0, "#8c3a04"], [0.25, "#e69f00"], [0.5, "#f7f7f7"], [0.75, "#4a9bd1"], [1, "#08386b"]];
 const COLOUR_BAR = { thickness: 10, outlinewidth: 0, xpad: 4, ypad: 0 };
 const LEGEND = { orientation: "h", x: 0, y: 1, yanchor: "bottom" };
 
@@ -31,6 +31,9 @@ async function chart(id, traces, layout, onClick) {
   drawn.removeAllListeners("plotly_click");
   if (onClick) drawn.on("plotly_click", (event) => onClick(event.points[0]));
 }
+
+// Plotly does not turn arrowheads when a chart changes shape, so networks keep theirs.
+const SAME_SCALE = { scaleanchor: "x" };
 
 // Edges, each a pair of places, with heads that stop `standoff` pixels short.
 function arrows(edges, { color, width = 1.5, dash = "solid", standoff, name }) {

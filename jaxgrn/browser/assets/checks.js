@@ -1,21 +1,23 @@
 // The null checks.
 
-function drawHistogram(counts) {
+function drawHistogram(counts, chanceShares) {
   const width = 1 / counts.length;
-  const even = counts.reduce((a, b) => a + b) * width;
+  const total = counts.reduce((a, b) => a + b);
   const bars = {
-    type: "bar", x: counts.map((_, i) => (i + 0.5) * width), y: counts, marker: { color: BLUE }, hoverinfo: "text",
+    type: "bar", x: counts.map((_, i) => (i + 0.5) * width), y: counts, marker: { color: "#7db7dc" }, hoverinfo: "text",
     hovertext: counts.map((n, i) => `${grouped(n)} with p from ${(i * width).toFixed(2)} to ${((i + 1) * width).toFixed(2)}`),
   };
-  return chart("histogram", [bars], {
-    xaxis: axis("p", { range: [0, 1] }), yaxis: axis("edges"), bargap: 0.06,
-    shapes: [{ type: "line", x0: 0, x1: 1, y0: even, y1: even, line: { color: INK, width: 1.5, dash: "dash" } }],
-  });
+  const chance = {
+    x: counts.flatMap((_, i) => [i * width, (i + 1) * width]),
+    y: chanceShares.flatMap((share) => [share * total, share * total]),
+    mode: "lines", line: { color: INK, width: 1.5, dash: "dash" }, hoverinfo: "skip",
+  };
+  return chart("histogram", [bars, chance], { xaxis: axis("p", { range: [0, 1] }), yaxis: axis("edges"), bargap: 0.06 });
 }
 
 function drawDots({ columns: { source, target, iw, nw, es }, total, correlation }) {
   const sample = iw.length < total ? `${grouped(iw.length)} of ${grouped(total)} edges are drawn, picked at random. ` : "";
-  byId("dots-note").textContent = `${sample}The correlation over all edges is ${correlation?.toFixed(2) ?? "undefined"}.`;
+  byId("dots-note").textContent = `${sample}The correlation over all edges is ${correlation?.toPrecision(2) ?? "undefined"}.`;
   const colours = es && { color: es, colorscale: CONFIDENCE, cmin: 0, cmax: 1, colorbar: { ...COLOUR_BAR, title: { text: "ES" } } };
   const dots = {
     x: nw, y: iw, mode: "markers", hoverinfo: "text",

@@ -30,7 +30,8 @@ function drawMotif(genes, trueEdges, chosen, chosenIsTrue) {
   ];
   const hidden = { visible: false, fixedrange: true };
   return chart("motif-chart", traces, {
-    xaxis: { ...hidden, range: [-1.5, 1.5] }, yaxis: { ...hidden, range: [-0.4, 3.3] },
+    xaxis: { ...hidden, range: [-1.4, 1.4] },
+    yaxis: { ...hidden, ...SAME_SCALE, range: [-0.4, genes.includes(index.hidden) ? 3.4 : 2.4] },
   });
 }
 
@@ -54,7 +55,7 @@ async function drawCourses(at, level, point, ends) {
     const seen = errors ? clean.map((y, t) => y * (1 + noise * errors[row * times.length + t])) : clean;
     return [
       { ...common, y: clean, mode: "lines", line: { color, width: isEnd ? 3 : 1 }, showlegend: false, hoverinfo: "skip" },
-      { ...common, y: seen, mode: "markers", marker: { color, symbol, size: isEnd ? 8 : 6.5 } },
+      { ...common, y: seen, mode: "markers", marker: { color, symbol, size: isEnd ? 8 : 6 } },
     ];
   });
   const stimulus = stimuli[at.profile];

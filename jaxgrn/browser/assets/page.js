@@ -27,8 +27,8 @@ const textCell = (text) => element("td", { className: "text", title: text }, tex
 function scoreCell(value, score) {
   const cell = element("td", {}, spelt(value, score));
   if (isShare(score) && Number.isFinite(value)) {
-    const colour = CONFIDENCE.at(value > 0.5 ? -1 : 0)[1];
-    cell.style.background = `color-mix(in srgb, ${colour} ${70 * Math.abs(value - 0.5)}%, white)`;
+    const colour = CONFIDENCE.at(value > 0.5 ? -2 : 1)[1];
+    cell.style.background = `color-mix(in srgb, ${colour} ${90 * Math.abs(value - 0.5)}%, white)`;
   }
   return cell;
 }

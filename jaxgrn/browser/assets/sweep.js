@@ -5,12 +5,13 @@ const FACTORS = {
   method: "Method", motif: "Motif", gate: "Gate", stimulated: "Stimulus to", profile: "Profile",
   hidden_node: "Hidden node", noise: "Noise", interval: "Interval",
 };
-const SHOWN_IF_VARIED = ["profile", "hidden_node"];
+const UNSAID = { profile: "step", hidden_node: "no" }; // If they are the only level.
 const { levels } = index;
 const edges = levels.source
   .flatMap((source, s) => levels.target.map((target, t) => ({ s, t, ends: [source, target] })))
   .filter(({ ends }) => ends[0] !== ends[1]);
 const menus = {};
+let choices = 0;
 
 function levelLabel(level) {
   if (typeof level === "boolean") return level ? "yes" : "no";
@@ -19,15 +20,17 @@ function levelLabel(level) {
 
 function addMenu(parent, name, title, labels, first = 0) {
   const options = labels.map((label) => element("option", {}, label));
-  menus[name] = element("select", { id: name, disabled: labels.length < 2, onchange: () => update(draw) }, ...options);
+  menus[name] = element("select", { id: name, disabled: labels.length < 2, onchange: () => choose({}) }, ...options);
   menus[name].selectedIndex = first;
   const label = element("label", {}, element("span", {}, ...title), menus[name]);
-  if (labels.length > 1 || !SHOWN_IF_VARIED.includes(name)) byId(parent).append(label);
+  if (labels.length > 1 || labels[0] !== UNSAID[name]) byId(parent).append(label);
 }
 
 function choose(places) {
   for (const [name, place] of Object.entries(places)) menus[name].selectedIndex = place;
-  update(draw);
+  // A held arrow key outruns the drawing, so choices that it has left are skipped.
+  const choice = ++choices;
+  update(() => choice === choices && draw());
 }
 
 // The axes count points, since k may be spaced in any way, and may be 0.

@@ -41,7 +41,7 @@ function drawNetwork(edges, rows, places, onGene) {
     const margin = 0.06 * (high - low) + 0.1;
     return { visible: false, range: [low - margin, high + margin] };
   };
-  const layout = { xaxis: extent(0), yaxis: extent(1), showlegend: true, legend: LEGEND };
+  const layout = { xaxis: extent(0), yaxis: { ...extent(1), ...SAME_SCALE }, showlegend: true, legend: LEGEND };
   return chart("network", [...lines, hovers, nodes], layout, ({ customdata }) => {
     if (customdata !== undefined) onGene(index.genes[customdata]);
   });
