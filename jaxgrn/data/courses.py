@@ -42,8 +42,8 @@ def in_series(draft: Draft, times: Any, series: Any) -> Draft:
         numbers = _found_series(draft, clock)
         if len(alone := np.flatnonzero(np.bincount(numbers)[numbers] == 1)):
             note(
-                f"Sample {a_few(map(str, alone + 1))} is alone in its series. Check its "
-                "labels, or name the columns that divide the series with `series`."
+                f"Sample {a_few(map(str, alone + 1))} is alone in its series. Check "
+                "its labels, or name the columns that make a series with `series`."
             )
     if (again := _repeats(numbers, clock)).any():
         raise ValueError(

@@ -229,13 +229,15 @@ def floats(data: Any, what: str) -> np.ndarray:
             raise TypeError(f"it holds {array.dtype} values")
         if array.dtype == object:
             array = np.where(pd.isna(array), np.nan, array)
-        array = array.astype(np.float64, order="C")
+        # Nothing else can change an array that is read-only and owns its memory.
+        is_safe = array.flags.owndata and not array.flags.writeable
+        array = array.astype(np.float64, order="C", copy=not is_safe)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"`{what}` must be real numbers, in rows of equal length: {error}."
         ) from None
     if np.ma.isMaskedArray(data):
-        array[np.ma.getmaskarray(data)] = np.nan
+        array = np.where(np.ma.getmaskarray(data), np.nan, array)
     array.flags.writeable = False
     return array
 
@@ -267,9 +269,12 @@ def gene_names(genes: Iterable[Any] | None, shape: tuple[int, ...]) -> tuple[str
     if genes is None:
         return tuple(f"G{number + 1}" for number in range(n_genes))
     listed: list[Any] = [genes] if isinstance(genes, str) else list(genes)
-    if any(map(np.ndim, listed)):
+    if any(np.ndim(name) for name in listed if not isinstance(name, str)):
         raise ValueError("Each gene needs one name; flatten the columns to one level.")
-    names = tuple("" if pd.isna(name) else str(name).strip() for name in listed)
+    names = tuple(
+        str(name).strip() if isinstance(name, str) or pd.notna(name) else ""
+        for name in listed
+    )
     if len(names) != n_genes:
         transposed = " The matrix looks transposed: pass `values.T`."
         raise ValueError(

@@ -9,6 +9,8 @@ from .labels import Axis
 from .naming import lookup, quoted
 from .notices import note
 
+_BLOCK = 32
+
 
 def from_frame(
     frame: pd.DataFrame, named: set[str], genes_in: Axis | None, variable: str | None
@@ -69,7 +71,18 @@ def arrange(
     if (genes_in or _orientation(numbers, labels, names)) == "rows":
         return _from_gene_rows(numbers, names)
     notes = labels.reset_index(drop=True)
-    return Draft(numbers.to_numpy(), _column_names(numbers), _samples(names), notes)
+    return Draft(_matrix(numbers, 1), _column_names(numbers), _samples(names), notes)
+
+
+def _matrix(numbers: pd.DataFrame, axis: int) -> np.ndarray:
+    """Stack the columns in the one copy that a large table needs."""
+    columns = [column.to_numpy() for _, column in numbers.items()]
+    matrix = np.empty(numbers.shape if axis else numbers.shape[::-1])
+    slots = matrix.T if axis else matrix
+    for first in range(0, len(columns), _BLOCK):  # One at a time would miss the cache.
+        slots[first : first + _BLOCK] = np.array(columns[first : first + _BLOCK])
+    matrix.flags.writeable = False
+    return matrix
 
 
 def _samples(names: pd.Series | None) -> np.ndarray | None:
@@ -167,7 +180,7 @@ def _orientation(
 
 
 def _from_gene_rows(numbers: pd.DataFrame, names: pd.Series | None) -> Draft:
-    values, samples = numbers.to_numpy().T, _column_names(numbers)
+    values, samples = _matrix(numbers, 0), _column_names(numbers)
     if names is None:
         return Draft(values, None, samples, transposed=True)
     genes = names.to_numpy(object)

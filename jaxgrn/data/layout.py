@@ -6,7 +6,7 @@ import os
 import warnings
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -19,7 +19,7 @@ from .labels import matcher
 
 FilePath = str | os.PathLike[str]
 
-_N_HEAD_LINES = 40
+_N_HEAD_LINES, _N_HEAD_CELLS = 40, 100
 
 _is_plain = matcher(r"[-+\u2212]?(([.,]?\d[\d.,]*)(e[+-]?\d+)?|inf)|nan?|#?n/a|null")
 _groups_thousands = matcher(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
@@ -103,9 +103,8 @@ class Layout:
         self, text: TextIO, first_line: int, text_columns: Iterable[int]
     ) -> pd.DataFrame:
         """Read from `first_line` on, by line and column number, less empty rows."""
-        as_text = dict.fromkeys(text_columns, object)
-        # One column keeps its NA, so that a row of them is not taken for an empty one.
-        verbatim = {*as_text, self.width - 1}
+        # NA is also a gene. One more column keeps it, so that a row of NA is not empty.
+        verbatim = sorted({*text_columns, self.width - 1})
         text.seek(0)
         for _ in range(first_line - 1):
             text.readline()
@@ -119,12 +118,10 @@ class Layout:
                     decimal=self.decimal,
                     header=None,
                     names=range(self.n_fields),
-                    dtype=as_text,
-                    keep_default_na=False,  # NA is also a gene.
-                    na_values={
-                        column: [""] if column in verbatim else MISSING
-                        for column in range(self.n_fields)
-                    },
+                    # The space hides a cell from `na_values`, and is taken off below.
+                    converters=dict.fromkeys(verbatim, lambda cell: f" {cell}"),
+                    keep_default_na=False,
+                    na_values=MISSING,
                     skipinitialspace=True,
                     skip_blank_lines=False,
                 )
@@ -134,7 +131,12 @@ class Layout:
                     f"{first_line}: {str(error).rpartition('error: ')[2]}"
                 ) from None
         table.index += first_line
-        return table.dropna(how="all")
+        for column in verbatim:
+            cells = table[column].astype(object).str[1:]
+            table[column] = cells.mask(cells == "")
+        # Looking through every column of a large table takes a while.
+        is_full = table[self.width - 1].notna().all()
+        return table if is_full else table.dropna(how="all")
 
 
 def _separator(lines: list[str]) -> str:
@@ -149,10 +151,10 @@ def _separator(lines: list[str]) -> str:
 def _decimal_marks(rows: list[Row]) -> set[str]:
     """The marks that the numbers prove; 1,234 and 1.234 alone prove nothing."""
     marks: set[str] = set()
-    for cell in (cell for row in rows for cell in row.cells):
+    marked = ((c for c in row.cells if "." in c or "," in c) for row in rows)
+    sample = (cell for cells in marked for cell in islice(cells, _N_HEAD_CELLS))
+    for cell in filter(is_value, sample):
         found = [mark for mark in cell if mark in ".,"]
-        if not found or not is_value(cell):
-            continue
         if not _groups_thousands(cell):
             marks.add(found[-1])
         elif len(found) > 1:
@@ -177,8 +179,9 @@ def numbers(
     cells: pd.Series, name: str, decimal: str, *, decimal_is_sure: bool = False
 ) -> pd.Series:
     """Convert a parsed column to numbers, or name the line that holds none."""
-    if cells.dtype.kind in "iuf":
-        return cells.astype(float)
+    if decimal == "." or cells.dtype.kind in "iuf":
+        with suppress(ValueError):
+            return cells.astype(float)
     # pandas parses in chunks, so part of a column may be numbers already.
     is_text = cells.map(lambda cell: isinstance(cell, str | bool)).astype(bool)
     text = (

@@ -1,6 +1,7 @@
 """Telling the user what a reader guessed or left out."""
 
 import inspect
+import traceback
 import warnings
 from itertools import takewhile
 from pathlib import Path
@@ -10,6 +11,7 @@ _PACKAGE = str(Path(__file__).parent.parent)
 
 def note(message: str) -> None:
     """Warn, at the line of the user's code that called into the package."""
-    frames = inspect.stack(context=0)
-    ours = takewhile(lambda frame: frame.filename.startswith(_PACKAGE), frames)
+    frames = traceback.walk_stack(inspect.currentframe())
+    files = (frame.f_code.co_filename for frame, _ in frames)
+    ours = takewhile(lambda file: file.startswith(_PACKAGE), files)
     warnings.warn(message, stacklevel=len(list(ours)) + 1)

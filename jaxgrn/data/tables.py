@@ -1,6 +1,5 @@
 """Splitting a text file or an Excel sheet into its header, labels and numbers."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,42 +60,38 @@ def parse_table(
     if not body:
         raise ValueError("the file has a header but no data.")
     names = unprotected(pd.Series(names, dtype=object)).tolist()
-    name_of: dict[Any, str] = defaultdict(str, enumerate(names))
-    clocks = [n for n, name in enumerate(names) if heads_time(name) or name == clock]
-    as_text = _label_columns(names, body, named)
+    as_text = set(_label_columns(names, body, named))
     table = layout.parse(text, body[0].line, as_text)
-    labels = {}
-    for column in as_text:
-        cells = unprotected(table.pop(column).astype(object).str.strip())
-        is_numeric = column in clocks and all(map(_is_entry, cells.dropna()))
-        labels[column] = _numbers(cells, names[column], layout) if is_numeric else cells
-    unnamed = [column for column in table.columns.tolist() if not name_of[column]]
-    empty = table[unnamed].isna().all()
-    table = table.drop(columns=empty.index[empty])
-    remarks = []
-    for column in table.select_dtypes(exclude="number").columns.tolist():
-        if _is_prose(table[column].dropna()):
-            remarks.append(column)
+    headings = [*names, *[""] * layout.n_fields]
+    measured, labels, prose = {}, {}, []
+    for (column, cells), name in zip(table.items(), headings, strict=False):
+        is_wanted = name in named or (name and column not in as_text)
+        if not is_wanted and cells.isna().all():
+            continue
+        if column in as_text:
+            labels[column] = _label(
+                cells, name, layout, heads_time(name) or name == clock
+            )
+        elif cells.dtype.kind in "iuf":
+            measured[column] = cells.to_numpy()
+        elif not _is_prose(cells.dropna()):
+            measured[column] = _numbers(cells, name, layout).to_numpy()
+        elif says.may_head_group(name):
+            labels[column] = _label(cells, name, layout, False)
         else:
-            table[column] = _numbers(table[column], name_of[column], layout)
-    for column in remarks:
-        if says.may_head_group(name_of[column]):
-            labels[column] = table[column].astype(object).str.strip()
-    if odd := [name_of[c] or f"column {c + 1}" for c in remarks if c not in labels]:
-        note(f"Left out {quoted(odd)}, where there is text and no number.")
-    table = table.drop(columns=remarks)
-    kept = [c for c in labels if name_of[c] in named or labels[c].notna().any()]
-    return (
-        pd.DataFrame(
-            table.to_numpy(float),
-            table.index,
-            [name_of[column] for column in table.columns.tolist()] if names else None,
-            copy=False,
-        ),
-        pd.DataFrame(labels, table.index, kept).set_axis(
-            [name_of[column] for column in kept], axis="columns"
-        ),
-    )
+            prose.append(name or f"column {column + 1}")
+    if prose:
+        note(f"Left out {quoted(prose)}, where there is text and no number.")
+    values = pd.DataFrame(measured, table.index, copy=False)
+    values.columns = [headings[c] for c in measured] if names else range(len(measured))
+    described = pd.DataFrame(labels, table.index)
+    return values, described.rename(columns=headings.__getitem__)
+
+
+def _label(cells: pd.Series, name: str, layout: Layout, is_clock: bool) -> pd.Series:
+    cells = unprotected(cells.astype(object).str.strip())
+    is_numeric = is_clock and all(map(_is_entry, cells.dropna()))
+    return _numbers(cells, name, layout) if is_numeric else cells
 
 
 def _numbers(cells: pd.Series, name: str, layout: Layout) -> pd.Series:
@@ -110,8 +105,8 @@ def _is_entry(cell: Any) -> bool:
 
 def _is_prose(cells: pd.Series) -> bool:
     """Whether a column has some text and not one number."""
-    written = [cell for cell in map(str, cells) if cell.strip() not in MISSING]
-    return bool(written) and not any(map(is_value, written))
+    written = cells[~cells.isin(MISSING)]
+    return not written.empty and not any(map(is_value, written))
 
 
 def _split_header(layout: Layout, header: bool | None) -> tuple[list[str], list[Row]]:
