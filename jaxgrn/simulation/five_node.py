@@ -59,9 +59,10 @@ def _saturate(x: Scalar) -> Scalar:
     return x / (1 + x)
 
 
-def _rates(
+def rates(
     network: Network, k_a: Scalar, k_b: Scalar, signal: Signal, t: Scalar, y: State
 ) -> State:
+    """The model's equations: how fast each node changes under the stimulus `signal`."""
     stimulus = signal(t)
 
     def production(node: int) -> Scalar:
@@ -82,10 +83,14 @@ def solve(
     k_b: Scalar,
     initial: Float[Array, " gene"],
     wait: Scalar,
+    times: Float[Array, " time"] | tuple[float, ...] = TIMES,
+    accuracy: Accuracy | None = None,
+    forward_mode: bool = False,
 ) -> Float[Array, "time gene"]:
     """One trajectory, in the precision of `k_a`; all NaN if the solve fails.
 
     The stimulus begins once the levels `initial` have settled for the time `wait`.
+    `times` start at 0 and never fall.
     """
     dtype = k_a.dtype
     network = jax.tree.map(
@@ -98,14 +103,16 @@ def solve(
         def silent_before_zero(t: Scalar) -> Scalar:
             return jnp.where(start < 0, 0, signal(t))
 
-        return functools.partial(_rates, network, k_a, k_b, silent_before_zero)
+        return functools.partial(rates, network, k_a, k_b, silent_before_zero)
 
-    times = jnp.asarray(TIMES, dtype)
-    jumps = jnp.minimum(network.stimulus.jumps, TIMES[-1])
+    times = jnp.asarray(times, dtype)
+    jumps = jnp.minimum(network.stimulus.jumps, times[-1])
     knots = jnp.sort(jnp.concatenate([-wait[None], times, jumps]))
     # Restarting at 0 makes the response the same however its resting state was found.
-    accuracy = _ACCURACY[jnp.finfo(dtype).bits]
-    states = integrate(field_between, tuple(initial), knots, knots[:-1] == 0, accuracy)
+    accuracy = accuracy or _ACCURACY[jnp.finfo(dtype).bits]
+    states = integrate(
+        field_between, tuple(initial), knots, knots[:-1] == 0, accuracy, forward_mode
+    )
     samples = jnp.searchsorted(knots[1:], times, method="compare_all")
     values = jnp.stack([levels[samples] for levels in states], axis=-1)
     valid = jnp.isfinite(states[0][-1]) & (k_a >= 0) & (k_b >= 0)

@@ -146,6 +146,7 @@ def integrate(
     knots: Float[Array, " knot"],
     restarts: Bool[Array, " knot-1"],
     accuracy: Accuracy,
+    forward_mode: bool = False,
 ) -> tuple[Float[Array, "knot-1 ..."], ...]:
     """The state at each knot after the first; NaN from the point of a failure on.
 
@@ -153,7 +154,11 @@ def integrate(
     step crosses a jump. Scanning over knots, unlike diffrax's `SaveAt(ts=...)`, needs
     no host callback and no scatter for each member of a batch. The step size carries
     over from one stretch to the next, except into those marked in `restarts`.
+    Derivatives are in reverse mode, or else only in `forward_mode`.
     """
+    adjoint = (
+        diffrax.ForwardMode() if forward_mode else diffrax.RecursiveCheckpointAdjoint()
+    )
 
     def advance(
         carry: tuple[State, Scalar], stretch: tuple[Array, ...]
@@ -175,6 +180,7 @@ def integrate(
             y0=state,
             saveat=diffrax.SaveAt(t1=True, controller_state=True),
             stepsize_controller=_EvenSteps(step_size, duration, accuracy),
+            adjoint=adjoint,
             max_steps=_MAX_STEPS,
             throw=False,
         )
@@ -184,3 +190,28 @@ def integrate(
 
     carry = initial, jnp.full_like(knots[0], accuracy.first_step)
     return jax.lax.scan(advance, carry, (knots[:-1], knots[1:], restarts))[1]
+
+
+def integrate_evenly(
+    field: Callable[[Array, State], State],
+    initial: State,
+    inputs: Float[Array, "stretch step"],
+    step_size: float,
+) -> tuple[Float[Array, "stretch ..."], ...]:
+    """The state after each stretch of fixed midpoint steps, each with its own input.
+
+    It is rough, but smooth in its arguments, and its gradient costs only a few solves.
+    """
+
+    def step(y: State, held: Array) -> tuple[State, None]:
+        def moved(slopes: State, dt: float) -> State:
+            return tuple(x + dt * dx for x, dx in zip(y, slopes, strict=True))
+
+        middle = _stored(moved(field(held, y), step_size / 2))
+        return moved(field(held, middle), step_size), None
+
+    def stretch(y: State, held: Array) -> tuple[State, State]:
+        y = jax.lax.scan(jax.checkpoint(step, prevent_cse=False), y, held)[0]
+        return y, y
+
+    return jax.lax.scan(stretch, initial, inputs)[1]

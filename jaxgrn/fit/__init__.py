@@ -1,0 +1,1 @@
+"""Fitting the five-node model, and designing its stimulus, by gradient."""
