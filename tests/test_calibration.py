@@ -14,6 +14,8 @@ STATIC = {
     "mider": jg.Mider(),
     "genie3": jg.Genie3(n_trees=5),
     "clr": jg.Clr(),
+    "lasso": jg.Lasso(max_regulators=3),
+    "ridge": jg.Ridge(),
     "consensus": jg.Consensus("correlation", "clr"),
 }
 DYNAMIC = {
@@ -134,3 +136,26 @@ def test_power_on_dream4(data_dir, network, loose, strict):
     assert gold[small].mean() >= 3 * gold.mean()
     # What pooling plain z-scores of the same nulls calls, in pairs of genes.
     assert (r.q <= 0.2).sum() / 2 >= loose and (r.q <= 0.05).sum() / 2 >= strict
+
+
+def screen(rng, n_genes=24, replicates=3):
+    """Knockdowns and controls. The only links are from a hub to half the genes."""
+    design = -np.tile(np.eye(n_genes + 4, n_genes), (replicates, 1))
+    noise = 0.1 * rng.lognormal(0, 0.5, n_genes) * rng.normal(size=design.shape)
+    x = design + noise
+    x[:, 1 : n_genes // 2] += x[:, :1]
+    return jg.Expression(x, design=design)
+
+
+@pytest.mark.parametrize("name", ["lasso", "ridge", "least_squares", "knockdown"])
+def test_honest_in_a_screen(name):
+    results = [
+        jg.confidence(screen(RNG(seed)), name, n_nulls=200, seed=seed)
+        for seed in range(20)
+    ]
+    p = np.array([r.p.values for r in results])
+    for sources in slice(12), slice(12, 24):
+        unlinked = p[:, sources, 12:]
+        assert np.mean(unlinked[np.isfinite(unlinked)] <= 0.05) <= MOST_FALSE
+    if name != "ridge":  # Centring costs it the edges of a hub this large.
+        assert np.mean(p[:, 0, 1:12] <= 0.05) >= 0.9

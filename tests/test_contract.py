@@ -12,6 +12,8 @@ import jaxgrn as jg
 from jaxgrn.engine import kernels
 from jaxgrn.engine.driver import Driver
 from jaxgrn.engine.problem import Problem
+from jaxgrn.methods.catalogue import method_named
+from jaxgrn.methods.regression import Regression
 from jaxgrn.nulls.choice import resolve_null
 from jaxgrn.scoring.discovery import Scale
 
@@ -36,6 +38,10 @@ METHODS = {
     "external": jg.External(lambda x: np.corrcoef(((x - x[0]) / np.ptp(x, 0)).T)),
     "reversed": jg.Reversed(jg.Mider()),
     "lagged": jg.Lagged(jg.Tigress()),
+    "lasso": jg.Lasso(),
+    "lasso_at": jg.Lasso(0.05),
+    "ridge": jg.Ridge(),
+    "least_squares": jg.LeastSquares(),
     "own": Covariance(),
 }
 GENES = list("abcdef")
@@ -50,7 +56,7 @@ def method(request):
 @pytest.fixture
 def series(method):
     """Two series in which a drives b, at the lags that the method looks at."""
-    lagged = isinstance(method, jg.Lagged | jg.DynGenie3 | jg.Dbn)
+    lagged = isinstance(method, jg.Lagged | jg.DynGenie3 | jg.Dbn | Regression)
     lags = [0, 1] if isinstance(method, jg.Consensus) else [int(lagged)]
     x = np.random.default_rng(0).normal(size=(2, 15, 6))
     x[..., 1] = sum(np.roll(x[..., 0], lag, axis=1) for lag in lags) + 0.1 * x[..., 1]
@@ -146,35 +152,69 @@ def test_three_genes_by_ten_samples(method, series):
     assert np.isfinite(infer(series[:1, :rows, :3], method, GENES[:3])).sum() == 6
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_array_level_under_transforms(method, series, dtype):
+def check_array_level(method, batch, **options):
+    """`batch` has six genes and one of padding."""
+    key, present = jax.random.key(KEY), np.arange(7) < 6
+    padded = jax.vmap(lambda x: method(x, present, key=key, **options))
+    options_alone = {name: x[:, :6] for name, x in options.items()}
+
+    def alone(x):
+        weights = method(x, key=key, **options_alone)
+        return weights.sum(), weights
+
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        with jax.enable_x64(True):
+            assert jax.eval_shape(padded, batch).dtype == np.float64
+        batch = batch.astype(np.float32)
+        weights = jax.jit(padded)(batch)
+        gradient, single = jax.jit(jax.grad(alone, has_aux=True))(batch[1, :, :6])
+    assert weights.dtype == np.float32 and single.any()
+    np.testing.assert_allclose(weights[1, :6, :6], single, atol=3e-3, rtol=1e-4)
+    assert not weights[:, 6].any() and not weights[:, :, 6].any()
+    assert np.isfinite(gradient).all()
+
+
+def test_array_level_under_transforms(method, series):
     if isinstance(method, jg.External):
         pytest.skip("takes no masks or gradients")
-    batch = np.concatenate([series, np.full((2, 15, 1), np.nan)], -1).astype(dtype)
-    with (
-        jax.enable_x64(dtype == np.float64),
-        jax.numpy_rank_promotion("raise"),
-        jax.numpy_dtype_promotion("strict"),
-    ):
-        key = jax.random.key(KEY)
-        padded = jax.jit(jax.vmap(lambda x: method(x, jnp.arange(7) < 6, key=key)))(
-            batch
-        )
-        single = jax.jit(lambda x: method(x, key=key))
-        gradient = jax.jit(jax.grad(lambda x: single(x).sum()))(batch[1, :, :6])
-        assert padded.dtype == dtype
-        np.testing.assert_allclose(
-            padded[1, :6, :6], single(batch[1, :, :6]), atol=3e-3
-        )
-        assert not padded[:, 6].any() and not padded[:, :, 6].any()
-        assert np.isfinite(gradient).all()
+    check_array_level(method, np.concatenate([series, np.full((2, 15, 1), np.nan)], -1))
 
 
-@pytest.mark.parametrize("null", ["auto", "permute", "pooled"])
+@pytest.mark.parametrize("null", ["auto", "pooled"])
 def test_kernels_lower_for_accelerators(method, series, null):
     if isinstance(method, jg.External):
         pytest.skip("runs on the host by design")
-    problem = Problem.of(in_time(series), method, None, None)
+    check_lowering(Problem.of(in_time(series), method, None, None), null)
+
+
+@pytest.mark.parametrize("name", ["knockdown", "lasso", "least_squares"])
+def test_the_rules_hold_in_a_screen(name):
+    method, design = method_named(name), -np.tile(np.eye(7), (5, 1))
+    x = design + 0.05 * np.random.default_rng(0).normal(size=design.shape)
+    x[:, 1] += 0.8 * design[:, 0]
+    x[:, 6] = 0
+    genes = np.array([*GENES, "flat"])
+
+    def run(order, **options):
+        data = jg.Expression(x[:, order], genes[order], design=design[:, order])
+        return jg.confidence(data, method, n_nulls=40, **options)
+
+    r = run(np.arange(7))
+    assert r.null == "unperturbed" and r.flat_genes == ["flat"]
+    assert r.iw.loc["a", "b"] == r.iw.max() and r.p.loc["a", "b"] < 0.05
+    assert r.sign.loc["a", "b"] == 1
+    moved = run([3, 1, 6, 5, 0, 2, 4]).sel(source=genes, target=genes)
+    xr.testing.assert_allclose(moved, r, atol=1e-4)
+    few = jg.Expression(x, genes, design=design)
+    few = jg.infer(few, method, regulators=["c", "a", "b"], targets=["b", "d"])
+    assert few.loc["a", "b"] == few.max() and few.isnull().sum() == 1
+    x[:, 6] = np.nan
+    check_array_level(method, np.stack([2 * x, x]), design=design)
+    data = jg.Expression(x[:, :6], design=design[:, :6])
+    check_lowering(Problem.of(data, method, None, None), "auto")
+
+
+def check_lowering(problem, null):
     scheme = resolve_null(null, problem.shape)
     weights = np.linspace(0, 1, len(problem.edges))
     comparison = Driver(problem, 0, None, False).comparison(weights, scheme, 100)

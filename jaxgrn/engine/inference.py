@@ -80,22 +80,15 @@ def confidence(
         score (`es_se` and so on), and `selected` where q is at most 0.05.
     """
     problem = Problem.of(data, method, regulators, targets)
-    if n_nulls is None:
-        n_nulls = planning.default_nulls(problem.method, problem.shape)
-    require_count("n_nulls", n_nulls, 1, MAX_NULLS)
-    if isinstance(null, str) and null.lower() == "ensemble" and _is_simulated(data):
-        null = _study_ensemble(data)
-    scheme = resolve_null(null, problem.shape)
-    scheme = scheme.for_data(problem.data, list(problem.genes[problem.moving]))
+    scheme, n_nulls = nulls_for(problem, data, null, n_nulls, MAX_NULLS)
     min_p = max(1 / (n_nulls + 1), 1 / scheme.arrangements(problem.shape))
-    planning.check_room(problem.shape, with_nulls=True)
 
     driver = Driver(problem, seed, memory, progress)
-    with _checkpoint(store, problem, scheme, int(n_nulls), int(seed)) as checkpoint:
+    with _checkpoint(store, problem, scheme, n_nulls, int(seed)) as checkpoint:
         weights = driver.weights()
         iw = np.abs(weights)
         scores = {"iw": iw, "sign": driver.signs(weights)}
-        scores |= driver.scores(iw, scheme, int(n_nulls), checkpoint)
+        scores |= driver.scores(iw, scheme, n_nulls, checkpoint)
     if problem.method.analytic:
         exact = np.zeros_like(iw)
         scores |= driver.significance() | {"p_se": exact, "q_se": exact}
@@ -108,13 +101,28 @@ def confidence(
     attrs = record(problem, seed) | {
         "null": scheme.name,
         "null_settings": provenance.settings(scheme),
-        "n_nulls": int(n_nulls),
+        "n_nulls": n_nulls,
         "min_p": min_p,
     }
     attrs |= _check_nulls(iw, scores["nw"], scheme)
     variables = {name: (_DIMS, matrix) for name, matrix in matrices.items()}
     result = xr.Dataset(variables, problem.labels, attrs)
     return result.assign(selected=select(result))
+
+
+def nulls_for(
+    problem: Problem, data: Any, null: Any, n_nulls: int | None, most: int
+) -> tuple[Null, int]:
+    """The scheme and the number of nulls, checked against the problem."""
+    if n_nulls is None:
+        n_nulls = planning.default_nulls(problem.method, problem.shape)
+    require_count("n_nulls", n_nulls, 1, most)
+    if isinstance(null, str) and null.lower() == "ensemble" and _is_simulated(data):
+        null = _study_ensemble(data)
+    scheme = resolve_null(null, problem.shape)
+    scheme = scheme.for_data(problem.data, list(problem.genes[problem.moving]))
+    planning.check_room(problem.shape, with_nulls=True)
+    return scheme, int(n_nulls)
 
 
 def _checkpoint(

@@ -1,5 +1,6 @@
 """Whole LASSO paths, for blocks of targets on every core."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -52,7 +53,8 @@ def follow(problem: Problem, n_slots: int, floor: Callable[[Lanes], float]) -> P
         on_host = jax.device_get(lanes)
         lowest = np.array(floor(on_host))
         lane_bytes = 8 * n_slots * (n_slots + problem.shape.sources)
-        size = int(np.clip(planning.working_memory(None)[1] / lane_bytes, 4, n_targets))
+        widest = max(4, 4 * planning.working_memory(None)[1] // lane_bytes)
+        size = math.ceil(n_targets / math.ceil(n_targets / widest))
 
         def block(first: int) -> list[Segment]:
             targets = np.arange(first, first + size).clip(max=n_targets - 1)

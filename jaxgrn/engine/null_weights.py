@@ -14,12 +14,9 @@ from ..data.edges import as_pairs
 from ..data.inputs import gene_indices
 from ..methods.base import Method
 from ..methods.external import raise_host_errors
-from ..methods.settings import require_count
 from ..nulls.base import Null, Reordering
-from ..nulls.choice import resolve_null
-from . import planning
 from .driver import Driver
-from .inference import _is_simulated, _study_ensemble, record
+from .inference import nulls_for, record
 from .kernels import Comparison
 from .problem import Problem
 from .progress import Progress
@@ -56,19 +53,13 @@ def null_weights(
     """
     problem, pairs = Problem.of(data, method, regulators, targets), as_pairs(edges)
     places = _places(problem, pairs)
-    if n_nulls is None:
-        n_nulls = planning.default_nulls(problem.method, problem.shape)
-    require_count("n_nulls", n_nulls, 1, _MAX_WEIGHTS // len(pairs))
-    if isinstance(null, str) and null.lower() == "ensemble" and _is_simulated(data):
-        null = _study_ensemble(data)
-    scheme = resolve_null(null, problem.shape)
-    scheme = scheme.for_data(problem.data, list(problem.genes[problem.moving]))
-    planning.check_room(problem.shape, with_nulls=True)
+    most = _MAX_WEIGHTS // len(pairs)
+    scheme, n_nulls = nulls_for(problem, data, null, n_nulls, most)
 
     driver = Driver(problem, seed, memory, progress)
     iw = np.abs(driver.weights())
-    comparison = driver.comparison(iw, scheme, int(n_nulls))
-    weights = _draw(driver, comparison, places, int(n_nulls))
+    comparison = driver.comparison(iw, scheme, n_nulls)
+    weights = _draw(driver, comparison, places, n_nulls)
     labels = dict(zip(("source", "target"), np.array(pairs, object).T, strict=True))
     labels["iw"] = iw[places]
     labels["es"] = _share_beaten(iw[places], weights, problem.method.resolution)
@@ -77,7 +68,7 @@ def null_weights(
         {name: ("edge", values) for name, values in labels.items()},
         ("edge", "null"),
         "null_weight",
-        record(problem, seed) | {"null": scheme.name, "n_nulls": int(n_nulls)},
+        record(problem, seed) | {"null": scheme.name, "n_nulls": n_nulls},
     )
 
 

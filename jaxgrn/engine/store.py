@@ -16,7 +16,8 @@ from typing import Any
 import filelock
 import zarr
 
-FORMAT = 1
+from ..data.archive import FORMAT
+
 _LOCK = ".lock"
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 

@@ -71,6 +71,6 @@ def _moderated(variance: Array, freedom: Array) -> tuple[Array, Array]:
     centre = mean(logs)
     excess = mean((logs - centre) ** 2 - 2 / freedom - 2 / freedom**2)
     prior = jnp.minimum(2 / excess.clip(1e-9), (n_genes - 1) * mean(freedom))
-    pooled = jnp.exp(centre - 1 / prior.clip(1)) * varies.any(1, keepdims=True)
+    pooled = jnp.exp(centre - 1 / prior.clip(1))
     variance = (prior * pooled + freedom * variance) / (prior + freedom)
     return variance.clip(1e-24), (prior + freedom).clip(1)

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32
 
-from ..batch.axes import fold
+from ..batch.axes import along, fold
 
 Predictors = Float[Array, "lane predictor"]
 Slots = Float[Array, "lane slot"]
@@ -87,13 +87,15 @@ class Path(NamedTuple):
         slot = jnp.where(enters, free, leaving)
         chosen = jnp.where(enters, chosen, active[lane, leaving])
         in_slot = _marked(slot, active.shape[1])
-        probe = jnp.where(
-            enters[:, None], self.gram[lane, :, chosen], _like(in_slot, fit)
+        row, unit = (
+            gram_row(lax.optimization_barrier(chosen)),
+            in_slot.astype(fit.dtype),
         )
         held = active >= 0
-        step = jnp.where(held, _combined(jnp.where(held, probe, 0), self.inverse), 0)
-        step = jnp.where(enters[:, None], _like(in_slot, fit) - step, step)
-        step, row = lax.optimization_barrier((step, gram_row(chosen)))
+        probe = along(lax.optimization_barrier(row), active.clip(0), axis=1)
+        probe = jnp.where(held, jnp.where(enters[:, None], probe, unit), 0)
+        step = jnp.where(held, _combined(probe, self.inverse), 0)
+        step = lax.optimization_barrier(jnp.where(enters[:, None], unit - step, step))
         gram = self.gram.at[lane, slot].set(row, mode="promise_in_bounds")
         column = _combined(step, gram)
         pivot = jnp.where(enters, column[lane, chosen], -step[lane, slot])
@@ -151,10 +153,6 @@ MAX_KNOTS_PER_SLOT = 20
 
 def _rounding(x: Array) -> float:
     return 32 * float(jnp.finfo(x.dtype).eps)
-
-
-def _like(mask: Array, x: Array) -> Array:
-    return mask.astype(x.dtype)
 
 
 def _marked(index: Int32[Array, " lane"], n: int) -> Bool[Array, "lane n"]:

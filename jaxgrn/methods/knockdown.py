@@ -15,6 +15,8 @@ from .base import Method, Workload
 from .background import Background, background
 from .settings import require_range
 
+_WILD = 3  # Replicates that scatter this many times the variance are not trusted.
+
 Pairs = Float[Array, "source target batch"]
 
 
@@ -87,7 +89,8 @@ class Knockdown(Method):
         tested, z = responses.tested.ravel(), jnp.abs(z).ravel()
         # Benjamini-Hochberg on the responses, read off at each link's own score.
         ranked = -jnp.sort(-jnp.abs(responses.z).ravel())
-        rates = erfc(ranked / 2**0.5) * tested.sum() / jnp.arange(1, z.size + 1)
+        ranks = jnp.arange(1, z.size + 1).clip(1, tested.sum())
+        rates = erfc(ranked / 2**0.5) * tested.sum() / ranks
         rates = jnp.append(lax.cummin(rates, reverse=True), 1).clip(max=1)
         q = rates[jnp.searchsorted(-ranked, -z * (1 + 1e-12))]
         pruned = responses.accepted.ravel() & (q > self.fdr)
@@ -134,8 +137,12 @@ def _respond(
     spare = counted.sum(0, mean.dtype) - tested.sum(0, mean.dtype)
     within = fold(jnp.add, residuals**2) / spare.clip(1)
     noise = jnp.maximum(genes.variance[0], jnp.where(spare >= 10, within, 0))
+    # Nor may one wild replicate pass for a response.
+    hit = (design != 0).astype(mean.dtype)
+    scatter = cross(hit, residuals**2) / (hit.sum(0)[:, None] - 1).clip(1)
+    noise = jnp.maximum(noise[None], scatter / _WILD)
     # The gene's usual level is a median, which has an error too.
-    variance = noise[None] * (1 / dose + 1.57 / len(design)) + genes.floor[:1] ** 2
+    variance = noise * (1 / dose + 1.57 / len(design)) + genes.floor[:1] ** 2
     z = jnp.where(tested, genes.z_score(mean * lax.rsqrt(variance)), 0)
     return _Responses(mean, variance, z, tested, _accepted(jnp.abs(z), tested, fdr))
 

@@ -40,10 +40,8 @@ class Regression(Method):
     def prepare(self, samples: Samples) -> Samples:
         if (design := samples.target_design) is not None:
             x, y, perturbed = samples.sources, samples.targets, design.any(0)[None]
-            x, response, own = (
-                self._in_screen(part)
-                for part in (x, jnp.where(perturbed, -design, y), y * perturbed)
-            )
+            response, own = jnp.where(perturbed, -design, y), jnp.where(perturbed, y, 0)
+            x, response, own = map(self._in_screen, (x, response, own))
             return samples.replace(sources=x, targets=(response, own))
         if not samples.shape.is_lagged:
             samples = samples.encode(unit_length)

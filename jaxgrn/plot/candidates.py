@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..data.naming import quoted
-from ..scoring.accuracy import _aligned, evaluate
+from ..scoring.accuracy import aligned, evaluate
 from . import canvas
 from .canvas import BLUE, GREEN, GREY, INK, ORANGE, PINK
 
@@ -97,7 +97,7 @@ def sparsity_choices(results: Mapping[str, xr.Dataset], truth: Any) -> Figure:
             panel.plot(values[picks], [row, row], color=GREY, linewidth=0.8)
             for kind, pick in zip(marks, picks, strict=False):
                 mark(panel, kind, values[pick], row)
-        known = _aligned(result, truths[label])[2].where(result["iw"].notnull().values)
+        known = aligned(result, truths[label])[2].where(result["iw"].notnull().values)
         n_genes = result["iw"].notnull().any("target").sum()
         mark(right, "truth", float((abs(known) > 0).sum() / n_genes), row)
     left.set_yticks(range(len(results)), map(str, results), **canvas.PLAIN)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..data.edges import check_top, one_network
-from ..scoring.accuracy import _aligned, evaluate, hit_rates
+from ..scoring.accuracy import aligned, evaluate, hit_rates, scored_pairs
 from ..scoring.rules import DEFAULT_Q, PAPER_RULES, select
 from . import canvas
 from .canvas import BLUE, COLOURS, GREY, INK, LABELS, MARKERS, ORANGE
@@ -34,9 +34,8 @@ def accuracy(result: xr.Dataset | xr.DataArray, truth: Any) -> Figure:
     """
     scores = one_network(result).assign_attrs(result.attrs)
     areas = evaluate(scores, truth)
-    weights, _, known = _aligned(scores, truth)
-    pairs = known.notnull().values & (known.source != known.target).values
-    true = known.values[pairs] != 0
+    weights, _, known = aligned(scores, truth)
+    pairs, true = scored_pairs(known)
 
     def place(right: Any, called: Any) -> tuple[tuple, tuple]:
         rates = hit_rates(right, called, true.sum(), (~true).sum())

@@ -32,9 +32,8 @@ def evaluate(weights: Any, truth: Any) -> dict[str, Any]:
         of a result, of the ones in a 0/1 matrix, or else of those same top edges. Each
         is a number, or an array over the leading axes of `weights`.
     """
-    scores, chosen, known = _aligned(weights, truth)
-    pairs = known.notnull().values & (known.source != known.target).values
-    true = known.values[pairs] != 0
+    scores, chosen, known = aligned(weights, truth)
+    pairs, true = scored_pairs(known)
     if true.all() or not true.any():
         raise ValueError(
             f"The truth has {true.sum()} edges among these {true.size} pairs of genes. "
@@ -77,6 +76,12 @@ def _metrics(
     } | hit_rates(right, called, n_true, n_false)
 
 
+def scored_pairs(known: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
+    """Which pairs of genes count, and for each of those whether it is an edge."""
+    pairs = known.notnull().values & (known.source != known.target).values
+    return pairs, known.values[pairs] != 0
+
+
 def hit_rates(right: Any, called: Any, n_true: Any, n_false: Any) -> dict[str, Any]:
     """How good it is to call this many edges, of which `right` are true."""
     return {
@@ -86,7 +91,7 @@ def hit_rates(right: Any, called: Any, n_true: Any, n_false: Any) -> dict[str, A
     }
 
 
-def _aligned(
+def aligned(
     weights: Any, truth: Any
 ) -> tuple[xr.DataArray, xr.DataArray | None, xr.DataArray]:
     """The weights, the selection if there is one, and the truth, on the same genes."""
