@@ -61,6 +61,17 @@ def test_saved_forms_read_like_the_clean_file(saved, form):
     assert_array_equal(data.values, VALUES)
 
 
+@pytest.mark.parametrize("separator", [",", " , ", " "])
+def test_a_wide_table_with_late_gaps(saved, separator):
+    values = np.arange(50 * 300).reshape(50, 300) / 4
+    rows = [[f"G{n}" for n in range(300)], *values.astype(str).tolist()]
+    rows[-1][7] = "NA"
+    text = "\n".join(map(separator.join, rows)) + "\n  \n\n"
+    with pytest.warns(UserWarning, match="Dropped 1 gene.*'G7'"):
+        data = read(saved(text), missing="drop_genes")
+    assert_array_equal(data.values, np.delete(values, 7, axis=1))
+
+
 def test_gzip_by_path(tmp_path):
     path = tmp_path / "table.csv.gz"
     path.write_bytes(gzip.compress(CLEAN.encode()))

@@ -43,8 +43,8 @@ class Draft:
             return pd.Series(self.samples, name=name)
         known = list(map(str, self.notes.columns))
         raise ValueError(
-            f"found no {name!r}{did_you_mean(name, known)}. The samples are described "
-            f"by {quoted(known) or 'no column'}."
+            f"found no column or file {name!r}{did_you_mean(name, known)}. Columns "
+            f"of labels: {quoted(known) or 'none'}."
         )
 
     def rows(self, chosen: np.ndarray) -> Self:

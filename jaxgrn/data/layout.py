@@ -20,6 +20,7 @@ from .labels import matcher
 FilePath = str | os.PathLike[str]
 
 _N_HEAD_LINES, _N_HEAD_CELLS = 40, 100
+_WIDE = 200
 
 _is_plain = matcher(r"[-+\u2212]?(([.,]?\d[\d.,]*)(e[+-]?\d+)?|inf)|nan?|#?n/a|null")
 _groups_thousands = matcher(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
@@ -79,6 +80,7 @@ class Layout:
     rows: list[Row]
     n_fields: int
     decimal_is_sure: bool = False
+    may_be_padded: bool = True
 
     @classmethod
     def of(cls, text: TextIO, separator: str | None = None) -> "Layout":
@@ -92,7 +94,9 @@ class Layout:
         marks = _decimal_marks(rows[1:] or rows)
         decimal = "," if "," in marks or (not marks and separator == ";") else "."
         n_fields = max(map(len, split.values()))
-        return cls(separator, decimal, rows, n_fields, len(marks) == 1)
+        # Looking out for padding takes a quarter of the time that a wide table needs.
+        padded = n_fields < _WIDE or any(f"{separator} " in x for x in lines.values())
+        return cls(separator, decimal, rows, n_fields, len(marks) == 1, padded)
 
     @property
     def width(self) -> int:
@@ -103,8 +107,9 @@ class Layout:
         self, text: TextIO, first_line: int, text_columns: Iterable[int]
     ) -> pd.DataFrame:
         """Read from `first_line` on, by line and column number, less empty rows."""
-        # NA is also a gene. One more column keeps it, so that a row of NA is not empty.
-        verbatim = sorted({*text_columns, self.width - 1})
+        # NA is also a gene. The outer columns keep it too, and lose their spaces, which
+        # tells a row of NA from a blank one.
+        verbatim = sorted({*text_columns, 0, self.width - 1})
         text.seek(0)
         for _ in range(first_line - 1):
             text.readline()
@@ -119,10 +124,10 @@ class Layout:
                     header=None,
                     names=range(self.n_fields),
                     # The space hides a cell from `na_values`, and is taken off below.
-                    converters=dict.fromkeys(verbatim, lambda cell: f" {cell}"),
+                    converters=dict.fromkeys(verbatim, lambda cell: " " + cell.strip()),
                     keep_default_na=False,
                     na_values=MISSING,
-                    skipinitialspace=True,
+                    skipinitialspace=self.may_be_padded,
                     skip_blank_lines=False,
                 )
             except pd.errors.ParserError as error:
