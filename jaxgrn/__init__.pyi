@@ -32,6 +32,7 @@ from .methods.lasso import Lasso as Lasso
 from .methods.mider import Mider as Mider
 from .methods.regression import LeastSquares as LeastSquares
 from .methods.regression import Ridge as Ridge
+from .methods.spike_slab import SpikeSlab as SpikeSlab
 from .methods.tigress import Tigress as Tigress
 from .methods.wrappers import Lagged as Lagged
 from .methods.wrappers import Reversed as Reversed

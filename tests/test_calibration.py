@@ -16,6 +16,7 @@ STATIC = {
     "clr": jg.Clr(),
     "lasso": jg.Lasso(max_regulators=3),
     "ridge": jg.Ridge(),
+    "auto": "auto",
     "consensus": jg.Consensus("correlation", "clr"),
 }
 DYNAMIC = {

@@ -42,6 +42,7 @@ METHODS = {
     "lasso_at": jg.Lasso(0.05),
     "ridge": jg.Ridge(),
     "least_squares": jg.LeastSquares(),
+    "spike_slab": jg.SpikeSlab(),
     "own": Covariance(),
 }
 GENES = list("abcdef")
@@ -56,7 +57,9 @@ def method(request):
 @pytest.fixture
 def series(method):
     """Two series in which a drives b, at the lags that the method looks at."""
-    lagged = isinstance(method, jg.Lagged | jg.DynGenie3 | jg.Dbn | Regression)
+    lagged = isinstance(
+        method, jg.Lagged | jg.DynGenie3 | jg.Dbn | Regression | jg.SpikeSlab
+    )
     lags = [0, 1] if isinstance(method, jg.Consensus) else [int(lagged)]
     x = np.random.default_rng(0).normal(size=(2, 15, 6))
     x[..., 1] = sum(np.roll(x[..., 0], lag, axis=1) for lag in lags) + 0.1 * x[..., 1]
@@ -223,7 +226,7 @@ def check_lowering(problem, null):
 
     def compare(*leaves):
         whole = eqx.combine(jax.tree.unflatten(tree, leaves), static)
-        scale, span = Scale.neutral(len(weights)), jnp.array([0, 100], jnp.int32)
+        scale, span = Scale.common(weights), jnp.array([0, 100], jnp.int32)
         return jax.tree.leaves(kernels.compare.__wrapped__(whole, scale, span))
 
     with jax.enable_x64(False):

@@ -88,7 +88,8 @@ def test_a_benchmark_reads_back_from_its_files(tmp_path):
     stem = tmp_path / "set/network"
     for name in "wildtype", "knockouts", "knockdowns", "multifactorial", "timeseries":
         data, saved = getattr(made, name), jg.read(f"{stem}_{name}.tsv")
-        assert (saved.genes, saved.describe()) == (data.genes, data.describe())
+        assert saved.genes == data.genes
+        np.testing.assert_equal(saved.times, data.times)
         np.testing.assert_allclose(saved.values, data.values, atol=1e-7)
         assert data.values.max() <= 1
     assert jg.read_model(f"{stem}.xml").parts == made.model.parts

@@ -85,3 +85,10 @@ def cross(
     if len(x) <= _FAN_IN and y.shape[1] <= 16:  # Too small for a matrix product.
         return fold(jnp.add, x[:, :, None] * y[:, None])
     return jnp.einsum("sib,sjb->ijb", x, y, precision="highest")
+
+
+def product(
+    a: Float[Array, "i j #batch"], b: Float[Array, "j k #batch"]
+) -> Float[Array, "i k batch"]:
+    """The matrix product, for each member of the batch."""
+    return cross(a.swapaxes(0, 1), b)

@@ -148,6 +148,8 @@ class Samples(eqx.Module):
     source_design: Float[Array, "sample source 1"] | None = None
     target_design: Float[Array, "sample target 1"] | None = None
     screen: Screen | None = eqx.field(static=True, default=None)
+    # What a method believes of each edge beforehand, in the data and its nulls alike.
+    prior: Float[Array, "source target #batch"] | None = None
 
     @property
     def shape(self) -> Shape:
@@ -199,12 +201,13 @@ class Samples(eqx.Module):
 
     def narrowed(self, targets: Int32[Array, " block"]) -> Self:
         """Keep only some targets."""
-        values, design = jax.tree.map(
-            lambda x: x[:, targets], (self.targets, self.target_design)
+        values, design, prior = jax.tree.map(
+            lambda x: x[:, targets], (self.targets, self.target_design, self.prior)
         )
         return self.replace(
             targets=values,
             target_design=design,
+            prior=prior,
             candidates=self.candidates[:, targets],
             target_ids=self.target_ids[targets],
         )

@@ -6,9 +6,9 @@ import warnings
 
 import typer
 
-from .commands import demo, evaluate, sweep
+from .commands import demo, evaluate, generate, report, sweep
 from .console import in_flags
-from .inference import infer
+from .inference import infer, sparsity
 
 _INTERRUPTED = 130
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in infer, sweep, evaluate, demo:
+for _command in infer, sparsity, report, evaluate, sweep, generate, demo:
     app.command()(_command)
 
 

@@ -1,7 +1,7 @@
 """The commands that read no expression data."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -42,6 +42,37 @@ def evaluate(
     """Score an edge table against a known network."""
     for name, value in jg.evaluate(edges, gold).items():
         print(f"{name}\t{value:.4f}")
+
+
+def report(
+    result: Annotated[
+        Path, Argument(help="An edge table, a saved .nc result or a sweep's store.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")],
+) -> None:
+    """Write a result as one page to browse, which works offline."""
+    jg.report(result, output)
+    say(f"Wrote {output}.")
+
+
+def generate(
+    network: Annotated[
+        str, Argument(help="A number of genes, a file of edges or an SBML model.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", help="A new or empty folder.")],
+    seed: Seed = 0,
+) -> None:
+    """Simulate DREAM4's experiments on a known network, and write them as it did."""
+    start_jax()
+    from ..networks.suite import check_unused
+
+    check_unused(output)
+    source: Any = int(network) if network.isdecimal() else network
+    if network.lower().endswith((".xml", ".sbml")):
+        source = jg.read_model(network)
+    made = jg.benchmark(source, seed=seed)
+    made.write(output)
+    say(f"Wrote {made.model} and its experiments to {output}.")
 
 
 def demo(seed: Seed = 0) -> None:

@@ -1,5 +1,6 @@
-"""`jaxgrn infer`."""
+"""The commands that infer a network from data."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,43 +12,43 @@ from .console import Seed, say, start_jax
 from .source import Source, reads_data
 
 GeneList = Annotated[Path | None, Option(help="A file of one gene to a line.")]
+Output = Annotated[
+    Path, Option("--output", "-o", help="To write: .tsv, .csv, .xlsx, .graphml or .nc.")
+]
+Format = Annotated[
+    str | None, Option(help="scenic or dream; by default, as the output ends.")
+]
+Top = Annotated[
+    int | None, Option(min=1, help="Write only this many of the best edges.")
+]
+Save = Annotated[
+    Path | None, Option(help="A .nc file to keep the whole result in as well.")
+]
 
 
 @reads_data
 def infer(
     source: Source,
-    output: Annotated[
-        Path,
-        Option("--output", "-o", help="To write: .tsv, .csv, .xlsx, .graphml or .nc."),
-    ],
+    output: Output,
     method: Annotated[str, Option(help="correlation, genie3, tigress, ...")] = "auto",
     nulls: Annotated[
         int | None, Option(min=1, help="By default 1,000, or fewer if they are costly.")
     ] = None,
-    null: Annotated[str, Option(help="permute, series, shift, nudge, pooled")] = "auto",
+    null: Annotated[str, Option(help="permute, series, pooled, ...")] = "auto",
     regulators: GeneList = None,
     targets: GeneList = None,
     seed: Seed = 0,
     store: Annotated[
         Path | None, Option(help="A folder for checkpoints, to resume from.")
     ] = None,
-    format: Annotated[
-        str | None, Option(help="scenic or dream; by default, as the output ends.")
-    ] = None,
-    top: Annotated[
-        int | None, Option(min=1, help="Write only this many of the best edges.")
-    ] = None,
-    save: Annotated[
-        Path | None, Option(help="A .nc file to keep the whole result in as well.")
-    ] = None,
+    format: Format = None,
+    top: Top = None,
+    save: Save = None,
 ) -> None:
     """Infer a network, and write its edges with their confidence, best first."""
-    from ..data.export import check_output
     from ..data.tables import read_gene_list
 
-    check_output(output, format, top)
-    if save is not None:
-        check_output(save, "nc")
+    write = _writer(output, format, top, save)
     source.check_outputs([output, save], [regulators, targets])
     data = source.read(seed)
     lists = [path and read_gene_list(path) for path in (regulators, targets)]
@@ -63,10 +64,51 @@ def infer(
         store=store,
     )
     _summarise(result)
+    write(result)
+
+
+@reads_data
+def sparsity(
+    source: Source,
+    output: Output,
+    method: Annotated[str, Option(help="lasso, ridge, reversed_genie3, ...")] = "auto",
+    criterion: Annotated[str, Option(help="grnic or agreement")] = "auto",
+    seed: Seed = 0,
+    format: Format = None,
+    save: Save = None,
+) -> None:
+    """Choose one network from a perturbation screen, and write its edges."""
+    write = _writer(output, format, None, save)
+    source.check_outputs([output, save])
+    data = source.read(seed)
+    start_jax()
+    result = jg.select_sparsity(data, method, criterion=criterion, seed=seed)
+    chosen = result.isel(candidate=result.attrs["chosen"])
+    say(
+        f"Of {result.sizes['candidate']:,} networks from {result.attrs['method']}, "
+        f"{result.attrs['criterion']} chose one of {int(chosen['links']):,} links, "
+        f"{float(chosen['links_per_gene']):.2f} to a gene."
+    )
+    write(result)
+
+
+def _writer(
+    output: Path, format: str | None, top: int | None, save: Path | None
+) -> Callable[[Any], None]:
+    """Check the outputs now, and give the function that writes a result to them."""
+    from ..data.export import check_output
+
+    check_output(output, format, top)
     if save is not None:
-        jg.save(result, save)
-    jg.write(result, output, format, top)
-    say(f"Wrote {' and '.join(str(path) for path in (output, save) if path)}.")
+        check_output(save, "nc")
+
+    def write(result: Any) -> None:
+        if save is not None:
+            jg.save(result, save)
+        jg.write(result, output, format, top)
+        say(f"Wrote {' and '.join(str(path) for path in (output, save) if path)}.")
+
+    return write
 
 
 def _summarise(result: Any) -> None:
@@ -75,10 +117,8 @@ def _summarise(result: Any) -> None:
     run = result.attrs
     if run["flat_genes"]:
         say(f"Left out genes that do not vary: {quoted(run['flat_genes'])}.")
-    say(
-        f"Ran {run['method']} against {run['n_nulls']:,} {run['null']!r} nulls, which "
-        f"resolve p down to {run['min_p']:.2g}."
-    )
+    limit = f", which resolve p down to {run['min_p']:.2g}" if run["min_p"] else ""
+    say(f"Ran {run['method']} against {run['n_nulls']:,} {run['null']!r} nulls{limit}.")
     n_edges, n_selected = (
         int(result["iw"].count()),
         int((result["selected"] == 1).sum()),

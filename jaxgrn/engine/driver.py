@@ -94,7 +94,8 @@ class Driver:
     ) -> dict[str, np.ndarray]:
         """Compare these magnitudes with those of `n_nulls` nulls."""
         comparison = self.comparison(weights, null, n_nulls)
-        batch, n_pilot = comparison.plan.batch, pilot_size(n_nulls)
+        batch = comparison.plan.batch
+        n_pilot = 0 if comparison.method.comparable else pilot_size(n_nulls)
         phases = {"pilot": range(n_pilot), "pooled": range(n_pilot, n_nulls)}
         saved = {
             name: checkpoint.load(name) if checkpoint else (0, None) for name in phases
@@ -122,7 +123,7 @@ class Driver:
             precision(double=has_double() and not isinstance(null, Reordering)),
             Progress("Nulls", left, self.progress) as bar,
         ):
-            scale = Scale.neutral(len(weights))
+            scale = Scale.common(weights)
             if n_pilot:
                 pilot = run("pilot", scale).tally
                 scale = Scale.of(pilot, n_pilot)

@@ -16,8 +16,8 @@ Result = TypeVar("Result")
 
 # Per computation, so JAX's global configuration is untouched. One task runs on one
 # core: XLA's own splitting of small loops costs more than it gains. Keeping barriers
-# lets a kernel stop a fusion that would not vectorise. The compiler cannot hoist a small
-# loop that has a barrier in it.
+# lets a kernel stop a fusion that would not vectorise. The compiler cannot hoist a
+# small loop that has a barrier in it.
 _CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": "512",
     "xla_cpu_multi_thread_eigen": False,

@@ -59,6 +59,8 @@ class Method(eqx.Module):
     # Weights closer than this are tied, however small they are.
     resolution: ClassVar[float] = 0.0
     min_samples: ClassVar[int] = 3
+    # Whether a weight means the same on every edge, so that q may pool them unscaled.
+    comparable: ClassVar[bool] = False
     # Whether `significance` gives p and q, in place of the nulls.
     analytic: ClassVar[bool] = False
 

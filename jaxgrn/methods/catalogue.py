@@ -9,15 +9,16 @@ from .clr import Clr
 from .correlation import Correlation
 from .dbn import Dbn
 from .dyngenie3 import DynGenie3
-from .forest.planting import MAX_SAMPLES
 from .genie3 import Genie3
 from .knockdown import Knockdown
 from .lasso import Lasso
 from .mider import Mider
 from .regression import LeastSquares, Ridge
+from .spike_slab import SpikeSlab
 from .tigress import Tigress
 from .wrappers import Lagged, Reversed
 
+_LONGEST_FIT = 120  # Seconds on one core.
 _METHODS: dict[str, Callable[[], Method]] = {
     "correlation": Correlation,
     "spearman": lambda: Correlation("spearman"),
@@ -28,6 +29,7 @@ _METHODS: dict[str, Callable[[], Method]] = {
     "dyngenie3": DynGenie3,
     "dbn": Dbn,
     "clr": Clr,
+    "spike_slab": SpikeSlab,
     "lasso": Lasso,
     "ridge": Ridge,
     "least_squares": LeastSquares,
@@ -57,16 +59,12 @@ def method_named(method: Method | str, shape: Shape | None = None) -> Method:
 
 
 def _auto(shape: Shape) -> Method:
-    """A forest, as large as is quick; for data too large for one, a correlation."""
+    """The most accurate method that suits the data and is quick enough."""
     if shape.screen and shape.screen.single and shape.screen.broad:
         return Knockdown()
-    timed = shape.is_lagged
-    forest = DynGenie3 if timed else Genie3
-    if shape.samples <= MAX_SAMPLES and min(shape.sources, shape.targets) > 0:
-        for n_trees, seconds in (500, 4), (100, 120):
-            if forest(n_trees).seconds(shape) <= seconds:
-                return forest(n_trees)
-    return Lagged(Correlation()) if timed else Correlation()
+    if SpikeSlab().seconds(shape) <= _LONGEST_FIT:
+        return SpikeSlab()
+    return Lagged(Correlation()) if shape.is_lagged else Correlation()
 
 
 def paper_methods() -> dict[str, Method]:

@@ -8,7 +8,7 @@ from jax import lax
 from jax.scipy.special import erfc, ndtri
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
-from ..batch.axes import cross, fold
+from ..batch.axes import cross, fold, product
 from ..batch.linalg import each
 from ..batch.samples import Samples, Shape
 from .base import Method, Workload
@@ -133,7 +133,7 @@ def _respond(
     mean = cross(design, changes) / dose
     # Replicates show noise with long tails, which the background's trimming misses.
     counted = design.any(1)[:, None] & (own == 0)
-    residuals = jnp.where(counted, changes - cross(design.swapaxes(0, 1), mean), 0)
+    residuals = jnp.where(counted, changes - product(design, mean), 0)
     spare = counted.sum(0, mean.dtype) - tested.sum(0, mean.dtype)
     within = fold(jnp.add, residuals**2) / spare.clip(1)
     noise = jnp.maximum(genes.variance[0], jnp.where(spare >= 10, within, 0))
@@ -170,9 +170,6 @@ def _direct(relays: _Responses, found: _Responses, itself: Array) -> Pairs:
     each other and c their direct effects on it.
     """
 
-    def times(a: Array, b: Array) -> Array:
-        return cross(a.swapaxes(0, 1), b)
-
     def at_target(matrix: Array) -> Array:
         return fold(jnp.add, jnp.where(itself, matrix, 0))[None]
 
@@ -182,17 +179,17 @@ def _direct(relays: _Responses, found: _Responses, itself: Array) -> Pairs:
     lost = diagonal & (relays.mean**2 < relays.variance)
     paths = jnp.where(lost, jnp.sqrt(relays.variance), jnp.where(known, relays.mean, 0))
     inverse = jnp.moveaxis(each(jnp.linalg.inv, jnp.moveaxis(paths, -1, 0)), 0, -1)
-    direct = times(inverse, jnp.where(found.accepted, found.mean, 0))
+    direct = product(inverse, jnp.where(found.accepted, found.mean, 0))
     # No path to a gene leads through that gene.
     detour = cross(itself.astype(inverse.dtype), inverse.swapaxes(0, 1)).swapaxes(0, 1)
     through = at_target(detour)
     direct -= detour * at_target(direct) / jnp.where(through != 0, through, 1)
 
-    doubt = times(jnp.where(relays.accepted, relays.variance, 0), direct**2)
-    doubt = times(inverse**2, doubt + jnp.where(found.accepted, found.variance, 0))
+    doubt = product(jnp.where(relays.accepted, relays.variance, 0), direct**2)
+    doubt = product(inverse**2, doubt + jnp.where(found.accepted, found.variance, 0))
     # How far a source itself fell scales its effects, but cannot make them zero.
     fall = jnp.diagonal(relays.variance).T[:, None] * direct**2
-    doubt += times(jnp.where(diagonal, 0, inverse**2), fall)
+    doubt += product(jnp.where(diagonal, 0, inverse**2), fall)
     # A response that was left out is judged as if it alone had been let in.
     gain = jnp.where(found.accepted, 0, jnp.diagonal(inverse).T[:, None])
     score = (direct + gain * found.mean) * lax.rsqrt(doubt + gain**2 * found.variance)

@@ -6,7 +6,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
-from ..batch.axes import cross, fold
+from ..batch.axes import fold, product
 from ..batch.encoding import unit_length
 from ..batch.linalg import each
 from ..batch.samples import Samples, Shape
@@ -105,11 +105,11 @@ class Ridge(Regression):
         own_scale = lengths(own) if self.centred else jnp.ones_like(own[0])
         own = own / own_scale[None]
         shared = solver.fit(own)
-        left = own - _product(solver.x, shared)
+        left = own - product(solver.x, shared)
         left_squares = fold(jnp.add, left * left)
         apart = left_squares > _RANK**2 * fold(jnp.add, own * own)
         penalty = self.penalty or jnp.where(apart, 0, 1).astype(x.dtype)
-        overlap = fold(jnp.add, left * (response - _product(solver.x, fitted)))
+        overlap = fold(jnp.add, left * (response - product(solver.x, fitted)))
         overlap += penalty * fold(jnp.add, shared * fitted)
         size = left_squares + penalty * (1 + fold(jnp.add, shared * shared))
         weight = overlap / size
@@ -144,13 +144,13 @@ class _Solver:
         gain = jnp.where(kept, 1 / jnp.where(kept, s * s + penalty, 1), 0)[:, None]
         v = vt.swapaxes(0, 1)
         self.x, self.itself = x, itself
-        self.inverse = _product(v, s[:, None] * gain * u.swapaxes(0, 1))
+        self.inverse = product(v, s[:, None] * gain * u.swapaxes(0, 1))
 
         # The cheapest way to give a coefficient up: within the null space if the gene
         # is redundant, and otherwise along its column of the inverse Gram matrix.
         own = jnp.broadcast_to(itself, (*itself.shape[:2], x.shape[2])).astype(x.dtype)
-        loadings = jnp.where(kept[:, None], _product(vt, own), 0)
-        free, costly = own - _product(v, loadings), _product(v, gain * loadings)
+        loadings = jnp.where(kept[:, None], product(vt, own), 0)
+        free, costly = own - product(v, loadings), product(v, gain * loadings)
         redundant = fold(jnp.add, free * free) > (1000 * jnp.finfo(x.dtype).eps) ** 2
         shift = jnp.where(redundant[None], free + penalty * costly, costly)
         at_own = self._at_own(shift)
@@ -162,11 +162,5 @@ class _Solver:
     def fit(
         self, y: Float[Array, "sample target batch"]
     ) -> Float[Array, "source target batch"]:
-        everything = _product(self.inverse, y)
+        everything = product(self.inverse, y)
         return everything - self.shift * self._at_own(everything)
-
-
-def _product(
-    a: Float[Array, "i j #batch"], b: Float[Array, "j k batch"]
-) -> Float[Array, "i k batch"]:
-    return cross(a.swapaxes(0, 1), b)

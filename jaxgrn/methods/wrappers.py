@@ -27,6 +27,7 @@ class _Wrapper(Method):
     signed = _inherited("signed")  # type: ignore[assignment]
     stochastic = _inherited("stochastic")  # type: ignore[assignment]
     coarse = _inherited("coarse")
+    comparable = _inherited("comparable")  # type: ignore[assignment]
     runs_alone = _inherited("runs_alone")
     by_target = _inherited("by_target")  # type: ignore[assignment]
     resolution = _inherited("resolution")  # type: ignore[assignment]

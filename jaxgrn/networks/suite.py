@@ -38,7 +38,9 @@ class Benchmark:
 
     def write(self, folder: FilePath) -> None:
         """Write the data, gold standards and model into a new or empty folder."""
-        stem = empty_folder(folder) / Path(self.model.name).name
+        check_unused(folder)
+        stem = Path(folder).expanduser() / Path(self.model.name).name
+        stem.parent.mkdir(parents=True, exist_ok=True)
         for name in _EXPERIMENTS:
             _write_table(getattr(self, name), f"{stem}_{name}.tsv")
         pairs = (self.truth != 0).astype(int).to_series().reset_index(name="edge")
@@ -83,13 +85,11 @@ def benchmark(
     return Benchmark(model, *data)
 
 
-def empty_folder(path: FilePath) -> Path:
-    """Make the folder, unless it is there and holds anything."""
+def check_unused(path: FilePath) -> None:
+    """Raise `ValueError` unless the folder is new or empty."""
     folder = Path(path).expanduser()
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise ValueError(f"{path} is in use. Name a new or empty folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 def _write_table(data: Expression, path: str) -> None:

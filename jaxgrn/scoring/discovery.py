@@ -35,8 +35,10 @@ class Scale(eqx.Module):
     gain: Float32[Any, " edge"]
 
     @classmethod
-    def neutral(cls, n_edges: int) -> Self:
-        return cls(np.zeros(n_edges, np.float32), np.ones(n_edges, np.float32))
+    def common(cls, weights: np.ndarray) -> Self:
+        """One scale for all edges, on which these weights fill the bins."""
+        gain = np.full(len(weights), 2000 / max(weights.max(), 1e-30), np.float32)
+        return cls(np.zeros_like(gain), gain)
 
     @classmethod
     def of(cls, pilot: Tally, n_nulls: int) -> Self:
