@@ -86,6 +86,11 @@ class Stack(eqx.Module):
         )
         return Stack(eqx.tree_at(_own, self.networks, chosen))
 
+    def padded(self) -> "Stack":
+        """With the last repeated, so that any choice of circuits compiles as one."""
+        size = self.size + -self.size % (len(MOTIFS) * len(GATES))
+        return self.take(np.arange(size).clip(max=self.size - 1))
+
     def map(self, function: Callable[..., Any], *arrays: Any) -> Any:
         """`function(network, *arrays)` over the last axis of all of them."""
 

@@ -17,7 +17,7 @@ LEVEL = 0.95
 # A rate is identifiable if all values beyond this factor are rejected at this level.
 FACTOR, STRICT_LEVEL = 1.5, 0.9999
 
-_RUNGS = 11
+_RUNGS = 12
 _FIRST_RUNG = 0.02
 _SIDES = np.array([-1, 1])
 
@@ -58,10 +58,10 @@ def scan(
         anchor = minima[:, each, outermost]
         room = np.abs(box[side] - anchor[rate]).clip(_FIRST_RUNG)
         # A little over, so that rounding cannot stop the last rung short of the edge.
-        offsets = np.geomspace(_FIRST_RUNG, 1.001 * room, _RUNGS, axis=-1)
+        offsets = np.geomspace(_FIRST_RUNG, 1.001 * room, _RUNGS - 1, axis=-1)
         ladder = starts[:, :, rate, side]
         ladder[..., :-1], ladder[..., -1] = anchor[..., None], best
-        ladder[rate, :, :-1] += sign * offsets
+        ladder[rate, :, 1:-1] += sign * offsets
         ladder[rate, :, -1] += sign * np.log(FACTOR)
     starts = starts.clip(*box).reshape(2, len(circuits), -1)
     pinned = np.arange(2).repeat(starts.shape[-1] // 2)
@@ -110,9 +110,13 @@ def _outer_end(
     positions: np.ndarray, heights: np.ndarray, on_ladder: np.ndarray, cutoff: float
 ) -> float:
     """Where the profile last crosses the cutoff; the root of a parabola is a line."""
-    last = np.where(heights <= cutoff, positions, -np.inf).argmax()
+    inside = heights <= cutoff
+    # Other points lie above the profile: they can widen an interval, but not place it.
+    exact = on_ladder | (heights == 0)
+    last = np.where(inside & exact, positions, -np.inf).argmax()
     beyond = on_ladder & (positions > positions[last])
     if not beyond.any():
         return np.inf
     pair = [last, np.where(beyond, positions, np.inf).argmin()]
-    return float(np.interp(cutoff, heights[pair], positions[pair]))
+    crossing = np.interp(cutoff, heights[pair], positions[pair])
+    return float(max(crossing, positions[inside].max()))

@@ -63,9 +63,9 @@ def fit_kinetics(
 
     Returns:
         Models along `model`, best first, with `aic`, `delta_aic`, `weight`, `status`,
-        and `plausible` for those that cannot be ruled out. Over [model,
-        parameter], each rate's `estimate`, and for plausible models its 95% interval
-        `low` to `high` and whether it is `identifiable` to a factor of 1.5. `observed`,
+        and `plausible` for those that cannot be ruled out. Over [model, parameter],
+        each rate's `estimate`, and for plausible models its 95% interval `low` to
+        `high` and whether it is `identifiable` to a factor of 1.5. `observed`,
         `fitted` and `curve` are the time courses. The attribute `verdict` sums it up.
     """
     observations = Observations.of(data)
@@ -87,7 +87,7 @@ def fit_kinetics(
     )
     starts = starting_points(n_starts, box, seed)
     with precision(double=True):
-        batches = list(stacks(circuits, stimulated, profile))
+        batches = [(i, x.padded()) for i, x in stacks(circuits, stimulated, profile)]
         waits = np.array([circuit.wait for circuit in circuits])
         fitter = Fitter(batches, waits, observations.targets(likelihood.floor))
         found = _search(fitter, likelihood, starts, box, fit_floor=floor is None)

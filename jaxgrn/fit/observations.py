@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from ..data.inputs import as_expression
-from ..data.naming import did_you_mean, quoted
+from ..data.naming import quoted
 from ..simulation.five_node import TIMES, stimulated_name
 from ..simulation.motifs import GENES
 from ..simulation.profiles import PROFILES, Profile
@@ -118,18 +118,28 @@ def conditions(
     data: Any, stimulated: str | None, profile: str | Profile | None
 ) -> tuple[str, Profile]:
     """The stimulus as given, or else as `simulate` recorded it."""
-    coords = data.coords if hasattr(type(data), "coords") else {}
+    stimulated = _recorded(data, "stimulated") if stimulated is None else stimulated
     if stimulated is None:
-        if "stimulated" not in coords:
-            raise ValueError(
-                "Say which nodes got the stimulus: `stimulated='A'`, 'B' or 'AB'."
-            )
-        stimulated = coords["stimulated"].item()
+        raise ValueError(
+            "Say which nodes got the stimulus: `stimulated='A'`, 'B' or 'AB'."
+        )
     if profile is None:
-        profile = coords["profile"].item() if "profile" in coords else "step"
+        profile = _recorded(data, "profile") or "step"
         if profile not in PROFILES:
             raise ValueError(
-                f"The data record only the name of their profile, {profile!r}"
-                f"{did_you_mean(str(profile), PROFILES)}. Pass it as `profile=`."
+                f"The data record only the name of their profile, {profile!r}. Pass "
+                "the profile itself as `profile=`."
             )
     return stimulated_name(stimulated), Profile.of(profile)
+
+
+def _recorded(data: Any, name: str) -> str | None:
+    if not hasattr(type(data), "coords") or name not in data.coords:
+        return None
+    first, *others = np.unique(data.coords[name]).tolist()
+    if others:
+        raise ValueError(
+            f"The series differ in `{name}`: {quoted([first, *others])}. They must be "
+            "replicates, so fit each condition apart."
+        )
+    return first

@@ -18,19 +18,20 @@ def verdict(fit: xr.Dataset) -> str:
             "`profile`, any `noise` given, and the units of time and level; or add "
             "`motifs` and `gates`."
         )
+    unfinished = fit["status"].isin(["stalled", "failed"]).values
+    ruled_out = int(np.sum(~unfinished & ~fit["plausible"].values))
     if len(names) > 1:
         models = (
             f"The data cannot tell {len(names)} of {total} models apart: "
             f"{a_few(names)}."
         )
-    elif total > 1:
-        models = f"{names[0]} fits, and rules out {count(total - 1, 'other model')}."
+    elif ruled_out:
+        models = f"{names[0]} fits, and rules out {count(ruled_out, 'other model')}."
     else:
         models = f"{names[0]} fits."
     rates = (_rate(kept.sel(parameter=name)) for name in fit["parameter"].values)
-    stalled = fit["model"].values[fit["status"].isin(["stalled", "failed"])].tolist()
     sentences = [models, *rates]
-    if stalled:
+    if stalled := fit["model"].values[unfinished].tolist():
         sentences.append(f"The search did not finish for {a_few(stalled)}.")
     observed, fitted = fit["observed"].values, fit["fitted"].values[0]
     measured = np.isfinite(observed[0])
