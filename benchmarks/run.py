@@ -6,13 +6,22 @@ python benchmarks/run.py [GROUP ...]
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import jax
 import numpy as np
 import pandas as pd
-from baselines import forests, numpy_correlation, numpy_study, odeint, sklearn_tigress
-from measure import command, in_new_process, peak_megabytes, report, row, timed
+from baselines import (
+    forests,
+    numpy_correlation,
+    numpy_study,
+    odeint,
+    scipy_network,
+    sklearn_tigress,
+)
+from measure import Timing, command, in_new_process, peak_megabytes, report, row, timed
+from sklearn import linear_model
 
 import jaxgrn as jg
 
@@ -171,6 +180,89 @@ def defaults():
         )
 
 
+def steady_states():
+    models = [jg.random_model(100, seed=seed) for seed in range(3)]
+    if folder := os.environ.get("JAXGRN_DATA"):
+        models = list(
+            map(jg.read_model, sorted(Path(folder).glob("gnw/ecoli100/*.xml")))
+        )
+
+    def ours(_):
+        for model in models:
+            fresh = jg.Model(model.parts)  # A model remembers its wild type.
+            for kind in "wildtype", "knockdown", "knockout":
+                fresh.steady_states(kind)
+
+    theirs = timed(lambda _: [scipy_network.steady_states(m.parts) for m in models], 0)
+    job = f"201 steady states of 100 genes, mean of {len(models)} networks"
+    each = Timing(*(seconds / len(models) for seconds in timed(ours)))
+    report(job, each, "vectorised `solve_ivp`", theirs.warm / len(models), 10)
+
+
+def screen(n_genes, snr=0.1):
+    model = jg.random_model(n_genes, seed=7)
+    states = model.steady_states("knockdown"), model.steady_states()
+    return jg.fold_changes(*states, replicates=3, snr=snr)
+
+
+def sparsity():
+    data = screen(100)
+    z = np.asfortranarray((data.values - data.values.mean(0)) / data.values.std(0))
+    responses = np.ascontiguousarray((data.design.mean(0) - data.design).T)
+
+    def descent(_):
+        gram = z.T @ z
+        for y in responses:
+            linear_model.lasso_path(z, y, precompute=gram, Xy=y @ z, check_input=False)
+
+    def angles(_):
+        gram = z.T @ z
+        for y in responses:
+            linear_model.lars_path(z, y, Gram=gram, method="lasso")
+
+    ours = timed(lambda _: jg.lasso_path(data))
+    report("LASSO paths, 300 x 100", ours, "`lasso_path`", timed(descent).warm, 5)
+    report("", ours, "`lars_path`", timed(angles).warm, 5)
+
+    weights = -np.linalg.pinv(data.values) @ data.design
+    links = jg.select_sparsity(data, "least_squares").candidates.values
+    stack = weights * (links | np.eye(100, dtype=bool))
+    ours = timed(lambda _: jg.select_sparsity(data, stack, criterion="grnic"))
+    theirs = timed(lambda _: np.linalg.pinv(stack))
+    report(f"GRNIC, {len(stack)} candidates", ours, "batched `pinv`", theirs.warm, 3)
+
+
+def large_screen(method):
+    start = time.perf_counter()
+    data = screen(1000)
+    if method:
+        start = time.perf_counter()
+        jg.select_sparsity(data, method, progress=False)
+    return time.perf_counter() - start, peak_megabytes()
+
+
+def thousand_genes():
+    for job, method, limit in [
+        ("knockdowns of 1,000 genes", None, 4),
+        ("`select_sparsity`, LASSO, 1,000 genes", "lasso", 8),
+    ]:
+        seconds, size = in_new_process(large_screen, method)
+        goal = f"under {limit} GB" + ", MISSED" * (size > 1024 * limit)
+        row(job, f"{seconds:.1f} s", f"{size:,.0f} MB", "", "", "", goal)
+
+
+def reading():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        values = np.random.default_rng().lognormal(size=(20_000, 2000))
+        names = ",".join(f"G{i}" for i in range(2000))
+        np.savetxt(path, values, "%.4f", ",", header=names, comments="")
+        ours, theirs = (
+            timed(lambda _, f=f: f(path), 5) for f in (jg.read, pd.read_csv)
+        )
+    report("`read`, 20,000 x 2,000", ours, "pandas", theirs.warm, 1.5, at_most=True)
+
+
 def study():
     def to_store(run):
         def job(_):
@@ -271,7 +363,7 @@ def command_line():
         frame.index = pd.Index(np.tile(np.arange(21), 10), name="Time")
         frame.add_prefix("G").to_csv(table, sep="\t")
         jobs = {"`jaxgrn demo`": ["demo"]}
-        for method in "correlation", "tigress", "mider":
+        for method in "auto", "correlation", "tigress", "mider":
             job = f"`jaxgrn infer`, {method}, 210 x 100, 1,000 nulls"
             jobs[job] = [
                 "infer",
@@ -297,6 +389,10 @@ GROUPS = [
     permutation_test,
     dbn,
     defaults,
+    steady_states,
+    sparsity,
+    thousand_genes,
+    reading,
     study,
     sweep_rates,
     cores,

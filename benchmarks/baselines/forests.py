@@ -45,3 +45,38 @@ def signifikante_seconds(shape, n_nulls):
     return float(
         subprocess.run(line, check=True, capture_output=True).stdout.split()[-1]
     )
+
+
+def scenic_weights(values, regulators, n_trees):
+    """GENIE3's weights as [regulator, gene]."""
+    import scenic_rs
+
+    genes = [str(i) for i in range(values.shape[1])]
+    sources = [genes[i] for i in regulators]
+    scaled = (values - values.mean(0)) / values.std(0)
+    edges = scenic_rs.genie3(scaled, genes, sources, n_trees, "sqrt")
+    weights = edges.pivot(index="TF", columns="target", values="importance")
+    return weights.reindex(index=sources, columns=genes).fillna(0).to_numpy()
+
+
+def dyngenie3_weights(values, times, regulators, n_trees):
+    """dynGENIE3 as Huynh-Thu and Geurts 2018 describe it, on scikit-learn's forests."""
+    series = np.split(values, np.cumsum(list(map(len, times)))[:-1])
+    levels = np.vstack([x[:-1] for x in series])
+    slopes = [np.diff(x, axis=0) / np.diff(t)[:, None] for x, t in zip(series, times)]  # noqa: B905
+    # Each gene's fastest decay from its highest level to its lowest.
+    decay = np.zeros(values.shape[1])
+    for x, t in zip(series, times, strict=True):
+        logs = np.log(((x - values.min()) / np.ptp(values)).clip(1e-6))
+        apart = np.abs(t[x.argmax(0)] - t[x.argmin(0)]).clip(np.diff(t).min())
+        decay = np.maximum(decay, np.ptp(logs, 0) / apart)
+    production = np.vstack(slopes) + decay * levels
+
+    def fit(target):
+        forest = RandomForestRegressor(n_trees, max_features="sqrt", random_state=0)
+        forest.fit(levels[:, regulators], production[:, target])
+        weights = forest.feature_importances_ * (regulators != target)
+        return weights / (weights.sum() or 1)
+
+    found = Parallel(-1)(delayed(fit)(target) for target in range(values.shape[1]))
+    return np.transpose(found)

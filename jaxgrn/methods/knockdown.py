@@ -11,8 +11,8 @@ from jaxtyping import Array, Bool, Float, Int32, UInt32
 from ..batch.axes import cross, fold, product
 from ..batch.linalg import each
 from ..batch.samples import Samples, Shape
-from .base import Method, Workload
 from .background import Background, background
+from .base import Method, Workload
 from .settings import require_range
 
 _WILD = 3  # Replicates that scatter this many times the variance are not trusted.

@@ -9,6 +9,8 @@ from .curves import accuracy as accuracy
 from .curves import ranking as ranking
 from .distributions import null_distribution as null_distribution
 from .distributions import violins as violins
+from .fitting import fit as fit
+from .fitting import stimulus as stimulus
 from .graphs import network as network
 from .graphs import robustness as robustness
 from .heatmaps import gate as gate
