@@ -19,6 +19,7 @@ import xarray as xr
 from scipy.integrate import solve_ivp
 
 from jaxgrn.engine.landscape import noise_draws, simulate, stimulus
+from jaxgrn.engine.provenance import versions
 from jaxgrn.simulation.five_node import STIMULATED, TIMES, trajectory
 from jaxgrn.simulation.gates import GATES, Gate
 from jaxgrn.simulation.motifs import MOTIFS, Motif

@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Shaped
 
 _FACTORISATION = re.compile(
     r"= (lu|cholesky|svd|eigh?|qr|geqrf|schur|hessenberg|tridiagonal\w*"
@@ -18,11 +18,13 @@ _FACTORISATION = re.compile(
 )
 
 
-def each(function: Callable[[Array], Any], matrices: Float[Array, "n i j"]) -> Any:
-    """`vmap(function)`, but one matrix at a time on a CPU."""
-    return lax.platform_dependent(
-        matrices, cpu=lambda x: lax.map(function, x), default=jax.vmap(function)
-    )
+def each(function: Callable[..., Any], *batches: Shaped[Array, "n ..."]) -> Any:
+    """`vmap(function)`, but one member at a time on a CPU."""
+
+    def in_turn(*batches: Array) -> Any:
+        return lax.map(lambda member: function(*member), batches)
+
+    return lax.platform_dependent(*batches, cpu=in_turn, default=jax.vmap(function))
 
 
 def factorises(function: Callable, *arguments: Any) -> bool:

@@ -80,7 +80,7 @@ def follow(problem: Problem, n_slots: int, floor: Callable[[Lanes], float]) -> P
             columns[len(parts) * _KNOTS :] = parts[-1][field][-1]
         return whole[:, :n_targets]
 
-    return Paths(Segment(*map(joined, range(4))), on_host)
+    return Paths(Segment._make(map(joined, range(4))), on_host)
 
 
 @kernel

@@ -23,7 +23,7 @@ _IMPOSSIBLE = -1e30
 
 
 class _Columns(NamedTuple):
-    """Candidate predictors of length one, and what each target's past leaves of them."""
+    """Candidate predictors of length one, and what a target's past leaves of them."""
 
     values: Float[Array, "sample column #batch"]
     squares: Float[Array, "column target batch"]
@@ -112,7 +112,9 @@ def evidence(
 
     nothing = jnp.zeros_like(response), jnp.zeros_like(response[0])
     effects = jax.tree.map(lambda x: jnp.repeat(x[None], n_effects, 0), nothing)
-    odds = jnp.zeros((n_effects, len(log_prior), *response.shape[1:]), response.dtype)
+    odds: Array = jnp.zeros(
+        (n_effects, len(log_prior), *response.shape[1:]), response.dtype
+    )
     start = (response, nothing[1]), nothing, effects, odds
     odds = lax.fori_loop(0, _SWEEPS, sweep, start)[3]
     by_shape = odds.reshape(n_effects, n_shapes, *prior.shape[:2], -1)

@@ -148,7 +148,7 @@ def _respond(
 
 
 def _accepted(z: Pairs, tested: Array, fdr: float) -> Array:
-    """Benjamini-Hochberg with no sort: tighten the cut until it passes all it counts."""
+    """Benjamini-Hochberg with no sort: tighten the cut until its count is stable."""
     z = lax.stop_gradient(z)
     n_tested = jnp.broadcast_to(tested.sum((0, 1), z.dtype), z.shape[2:])
 

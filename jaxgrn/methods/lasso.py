@@ -59,8 +59,8 @@ class Lasso(Regression):
     def coefficients(self, samples: Samples) -> Coefficients:
         lanes, path = self._followed(samples)
         end, active, fit, shrinkage = path.segment
-        dense = jnp.zeros_like(path.entered).at[jnp.arange(len(end))[:, None], active]
-        dense = dense.add(fit - end[:, None] * shrinkage)
+        cells = jnp.zeros_like(path.entered).at[jnp.arange(len(end))[:, None], active]
+        dense = cells.add(fit - end[:, None] * shrinkage)
         return _by_target(lanes.shared(dense) / lanes.scale, samples)
 
     def weigh(

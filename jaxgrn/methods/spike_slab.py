@@ -1,4 +1,4 @@
-"""Sparse Bayesian regression with saturating responses, hubs and hidden perturbations."""
+"""Sparse Bayesian regression with saturation, hubs and hidden perturbations."""
 
 from typing import ClassVar
 
@@ -151,8 +151,8 @@ def _pushes(
 def _change_point(timeline: Timeline, residual: Genes) -> Float[Array, " batch"]:
     """The number of first steps whose offsets explain most, over all genes."""
     longest = max(timeline.lengths)
-    ends = np.linspace(min(2, longest), longest, min(longest, _MOST_CHANGE_POINTS))
-    ends = jnp.asarray(np.unique(ends.round()), residual.dtype)
+    tried = np.linspace(min(2, longest), longest, min(longest, _MOST_CHANGE_POINTS))
+    ends = jnp.asarray(np.unique(tried.round()), residual.dtype)
     residual = unit_length(lax.stop_gradient(residual))
 
     def explained(end: Array) -> Array:

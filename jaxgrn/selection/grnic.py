@@ -6,17 +6,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int32
+from threadpoolctl import threadpool_limits
 
 from ..batch.linalg import each
 from ..engine.runtime import current_device, kernel, precision, run_tasks
 from .candidates import Candidates
 
-_CPU_BLOCK_CELLS, _BLOCK_CELLS = 2**17, 2**25
+_CPU_BLOCK_CELLS, _BLOCK_CELLS = 2**19, 2**25
 
 
 class _Screen(NamedTuple):
-    experiments: Float[Any, "experiment gene"]  # The distinct rows of the design.
-    observed: Float[Any, "sample gene"]
+    """The samples, gathered into experiments: the distinct rows of the design."""
+
+    design: Float[Any, "experiment gene"]
+    replicates: Float[Any, " experiment"]
+    observed: Float[Any, "experiment gene"]  # Normalised, and averaged over replicates.
     cutoff: Float[Any, ""]  # Singular values below it are dropped.
 
 
@@ -24,64 +28,73 @@ def prediction_errors(
     candidates: Candidates, changes: np.ndarray, design: np.ndarray, seed: int
 ) -> Float[np.ndarray, "2 candidate"]:
     """The squared error of `-P pinv(A)`, and that with its experiments shuffled."""
-    networks, n_samples = candidates.networks, len(changes)
+    networks, signed = candidates.networks, candidates.signed
     # Rows as single values: NumPy finds distinct rows of floats far more slowly.
     whole = np.ascontiguousarray(design).view(f"V{8 * design.shape[1]}").ravel()
-    _, first, which = np.unique(whole, return_index=True, return_inverse=True)
-    orders = np.tile(which.astype(np.int32), (len(networks), 2, 1))
-    orders[:, 1] = np.random.default_rng(seed).permuted(orders[:, 1], axis=1)
+    _, first, which, counts = np.unique(whole, True, True, True)
+    observed, means = _normalised(changes, signed), np.zeros_like(design[first])
+    np.add.at(means, which, observed / counts[which, None])
+    orders = np.tile(np.arange(len(first), dtype=np.int32), (len(networks), 1))
+    orders = np.random.default_rng(seed).permuted(orders, axis=1)
     cells = _CPU_BLOCK_CELLS if current_device().platform == "cpu" else _BLOCK_CELLS
-    size = max(1, cells // (max(n_samples // 3, len(design.T)) * len(design.T)))
+    size = max(1, cells // (max(means.shape) * means.shape[1]))
+    size = min(size, len(networks))
 
     def errors(chosen: np.ndarray, truncate: bool) -> tuple[np.ndarray, ...]:
         def block(start: int) -> tuple[Array, Array]:
             some = chosen[np.arange(start, start + size).clip(max=len(chosen) - 1)]
-            options = candidates.signed, truncate
-            return _errors(networks[some], orders[some], screen, *options)
+            return _errors(networks[some], orders[some], screen, signed, truncate)
 
         parts = zip(*run_tasks(block, range(0, len(chosen), size)), strict=True)
         return tuple(np.concatenate(part)[: len(chosen)] for part in parts)
 
-    with precision(double=True):
+    # Each core has a task, so LAPACK's own threads would only get in the way.
+    with precision(double=True), threadpool_limits(1):
         cutoff = np.array(1 / max(changes.shape))
-        screen = jax.device_put(_Screen(design[first], changes, cutoff))
+        screen = jax.device_put(_Screen(design[first], 1.0 * counts, means, cutoff))
         found, regular = errors(np.arange(len(networks)), truncate=False)
         if not regular.all():
             found[~regular] = errors(np.flatnonzero(~regular), truncate=True)[0]
-    return found.T
+    return found.T + ((observed - means[which]) ** 2).sum()
 
 
 @kernel
 def _errors(
     networks: Float[Array, "candidate gene gene"],
-    orders: Int32[Array, "candidate 2 sample"],
+    orders: Int32[Array, "candidate experiment"],
     screen: _Screen,
     signed: bool,
     truncate: bool,
 ) -> tuple[Float[Array, "candidate 2"], Bool[Array, " candidate"]]:
     """The errors, and whether the inverse is sure to have needed no truncation."""
 
-    def product(a: Array, b: Array) -> Array:
-        return jnp.matmul(a, b, precision="highest")
-
-    if truncate:
-        u, s, vt = each(jnp.linalg.svd, networks)
+    def invert(network: Array) -> Array:
+        if not truncate:
+            return jnp.linalg.inv(network)
+        u, s, vt = jnp.linalg.svd(network)
         gain = jnp.where(s >= screen.cutoff, 1 / s, 0)
-        inverse = product(u * gain[:, None], vt).mT
-    else:
-        inverse = each(jnp.linalg.inv, networks)
-    # No singular value of the inverse exceeds its Frobenius norm.
-    regular = (inverse**2).sum((1, 2)) * screen.cutoff**2 <= 1
+        return jnp.matmul(u * gain, vt, precision="highest").T
 
-    def normalised(x: Array) -> Array:
-        largest = jnp.abs(x).max(-1, keepdims=True)
-        # Where a truncated inverse predicts nothing, it leaves only rounding.
-        x *= jnp.where(largest > 1e-11 * largest.max(-2, keepdims=True), 1 / largest, 0)
-        return x if signed else jnp.abs(x)
+    def error(predicted: Array) -> Array:
+        return (screen.replicates[:, None] * (predicted - screen.observed) ** 2).sum()
 
-    predicted = normalised(product(-screen.experiments, inverse))
-    predicted = jax.vmap(lambda x, order: x[order])(predicted, orders)
-    return ((predicted - normalised(screen.observed)) ** 2).sum((2, 3)), regular
+    def judge(network: Array, order: Array) -> tuple[Array, Array]:
+        inverse = invert(network)
+        predicted = jnp.matmul(-screen.design, inverse, precision="highest")
+        predicted = _normalised(predicted, signed)
+        # No singular value of the inverse exceeds its Frobenius norm.
+        regular = (inverse**2).sum() * screen.cutoff**2 <= 1
+        return jnp.stack([error(predicted), error(predicted[order])]), regular
+
+    return each(judge, networks, orders)
+
+
+def _normalised(x: Any, signed: bool) -> Float[Any, "experiment gene"]:
+    """Each experiment over its largest magnitude, on the host or the device."""
+    largest = abs(x).max(1, keepdims=True)
+    # Where a truncated inverse predicts nothing, it leaves only rounding.
+    x = x * ((largest > 1e-11 * largest.max()) / largest.clip(1e-300))
+    return x if signed else abs(x)
 
 
 def curves(n_regulators: np.ndarray, errors: np.ndarray) -> dict[str, np.ndarray]:

@@ -90,8 +90,8 @@ def _check_screen(data: Any) -> None:
     if data.design is None or data.times is not None or not data.design.any():
         raise ValueError(
             "Choosing a sparsity needs steady states with a `design` that says which "
-            "genes each sample perturbs. For other data, run `jg.confidence` and choose "
-            "edges with `jg.select`."
+            "genes each sample perturbs. For other data, run `jg.confidence` and "
+            "choose edges with `jg.select`."
         )
     if len(data.genes) > MAX_GENES:
         raise MemoryError(

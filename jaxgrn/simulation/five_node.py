@@ -150,7 +150,8 @@ def trajectory(
     start = np.zeros(len(GENES)), EQUILIBRATION_TIME
     numbers = _scalar(k_a, "k_a"), _scalar(k_b, "k_b"), *start
     dtype = jnp.promote_types(jnp.result_type(k_a, k_b, float), jnp.float32)
-    return _compiled_solve(network, *(jnp.asarray(x, dtype) for x in numbers))
+    k_a, k_b, state, wait = (jnp.asarray(x, dtype) for x in numbers)
+    return _compiled_solve(network, k_a, k_b, state, wait)
 
 
 def _scalar(k: Any, name: str) -> Numbers:
