@@ -37,7 +37,7 @@ def dream(folder, kind):
 
 
 def listed(edges, genes):
-    truth = xr.DataArray(0, {"source": list(genes), "target": list(genes)})
+    truth = xr.DataArray(0, [list(genes)] * 2, ["source", "target"])
     for source, target in (edge.split(">") for edge in edges.split()):
         truth.loc[source, target] = 1
     return truth
@@ -87,7 +87,7 @@ def peer(data, regulators):
             1000 if len(data.genes) <= 10 else 100 if len(data.genes) <= 100 else 20
         )
         weights = forests.dyngenie3_weights(data.values, data.times, columns, n_trees)
-    return xr.DataArray(weights, {"source": regulators, "target": list(data.genes)})
+    return xr.DataArray(weights, [regulators, list(data.genes)], ["source", "target"])
 
 
 def methods():

@@ -121,3 +121,20 @@ def test_demo_ranks_true_edges_first(jaxgrn):
     assert done.returncode == 0 and len(rows) == 20
     selected = [row for row in rows if "yes" in row]
     assert selected == rows[:2] and all("true" in row for row in selected)
+
+
+def test_a_generated_screen_goes_through_to_a_report(jaxgrn, monkeypatch, tmp_path):
+    monkeypatch.setattr("jaxgrn.cli.commands.start_jax", lambda: None)
+    (tmp_path / "links.tsv").write_text("a\tb\t+\nb\tc\t-\na\td\t+\n")
+    screen = "set/network_knockouts.tsv --wild-type set/network_wildtype.tsv"
+    for line in [
+        "generate links.tsv -o set",
+        f"sparsity {screen} --method ridge --criterion grnic -o n.tsv --save n.nc",
+        "report n.nc -o n.html",
+    ]:
+        assert CliRunner().invoke(app, line, catch_exceptions=False).exit_code == 0
+    data = jg.read("set/network_knockouts.tsv", wild_type="set/network_wildtype.tsv")
+    expected = jg.select_sparsity(data, "ridge", criterion="grnic")
+    assert jg.load("n.nc").identical(expected)
+    assert pd.read_csv("n.tsv", sep="\t").selected.sum() == expected.selected.sum()
+    assert (tmp_path / "n.html").stat().st_size > 10**6
