@@ -1,7 +1,27 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
+
+# Compiling is most of the cost. This spares LLVM's slowest passes, and none of XLA's.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
+
+# Left out by default, to keep CI short; `-m slow` runs them. Most repeat a check at a
+# shape, or for a method, that is costly to compile.
+SLOW = re.compile(
+    r"test_contract.*\[(spearman|lasso_at|dyngenie3|lagged|reversed)[]-]"
+    r"|test_(array_level|the_seed|regulators_and|three_genes).*"
+    r"\[(genie3|spike_slab|least_squares|consensus|clr|dbn|lasso)\]"
+    r"|test_honest_among.*\[(mider|clr|genie3|consensus|ridge|lasso)\]"
+    r"|test_honest_on.*\[(genie3|consensus|ridge|clr)-"
+    r"|test_importances_match_scikit_learn\[shape[12]"
+    r"|test_a_targets_own_past_moves|test_nulls_with_their_own_regulators"
+    r"|test_devices_and_hosts_change_nothing\[1-3|match_banjo\[optional"
+    r"|test_a_point_agrees_with_a_single_run\[mider|page_run\[design"
+    r"|test_both_importances_match_the_reference\[(?!21x5)|in_a_screen\[lasso"
+    r"|test_dyngenie3_on_uneven|test_honest_on.*\[(dyngenie3|lasso)-"
+)
 
 
 @pytest.fixture(scope="session")
@@ -14,10 +34,12 @@ def data_dir():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep tests that share compiled kernels in one process: compiling is the cost."""
+    """Mark the slow tests, and keep those that share kernels in one process."""
     for item in items:
         params = getattr(getattr(item, "callspec", None), "params", {})
         method = params.get("method", params.get("name", ""))
         by_method = item.path.stem in ("test_contract", "test_calibration")
         group = f"{item.path.stem}-{method}" if by_method else item.path.stem
+        if SLOW.search(item.nodeid):
+            item.add_marker(pytest.mark.slow)
         item.add_marker(pytest.mark.xdist_group(group))

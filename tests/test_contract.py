@@ -89,6 +89,7 @@ def test_scores_are_consistent(method, series):
     for name in "es", "ers", "p", "q":
         np.testing.assert_array_equal(np.isnan(r[name]), np.isnan(r.iw))
         assert r[name].min() >= 0 and r[name].max() <= 1
+    assert not (r.q < r.p).any()
     assert not (1 - r.es > r.p * 41 / 40).any()
     assert r.sign.loc["a", "b"] == 1
     series[..., 1] *= -1

@@ -23,14 +23,16 @@ def network(n, n_genes):
     return x
 
 
-def test_both_importances_match_the_reference():
-    for case in reference("genie3"):
-        full = weights(case["data"], jg.paper_methods()["genie3"])
-        np.testing.assert_allclose(full, case["spec_full_sample"], atol=0.06)
-        slack = 0.06 if len(case["data"]) >= 21 else 0.13
-        np.testing.assert_allclose(full, case["weights_mean"], atol=slack)
-        in_bag = weights(case["data"], jg.Genie3(max_features="all"))
-        np.testing.assert_allclose(in_bag, case["spec_in_bag"], atol=0.06)
+@pytest.mark.parametrize(
+    "case", reference("genie3"), ids=lambda x: "{}x{}_".format(*np.shape(x["data"]))
+)
+def test_both_importances_match_the_reference(case):
+    full = weights(case["data"], jg.paper_methods()["genie3"])
+    np.testing.assert_allclose(full, case["spec_full_sample"], atol=0.06)
+    slack = 0.06 if len(case["data"]) >= 21 else 0.13
+    np.testing.assert_allclose(full, case["weights_mean"], atol=slack)
+    in_bag = weights(case["data"], jg.Genie3(max_features="all"))
+    np.testing.assert_allclose(in_bag, case["spec_in_bag"], atol=0.06)
 
 
 @pytest.mark.parametrize(

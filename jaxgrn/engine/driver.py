@@ -130,9 +130,10 @@ class Driver:
             tally, histogram = run("pooled", scale)
         tally = tally.plus(pilot) if n_pilot else tally
         resolution = comparison.method.resolution
-        return tally.scores(n_nulls) | scale.q_values(
-            weights, histogram, resolution, null.exact
-        )
+        scores = tally.scores(n_nulls)
+        scores |= scale.q_values(weights, histogram, resolution, null.exact)
+        # The pool may not vouch for an edge more than its own nulls do.
+        return scores | {"q": np.maximum(scores["q"], scores["p"])}
 
     def _run(
         self, kernel: Callable[..., T], shared: tuple, tasks: list[range], bar: Progress
