@@ -212,7 +212,7 @@ def test_the_rules_hold_in_a_screen(name):
     few = jg.Expression(x, genes, design=design)
     few = jg.infer(few, method, regulators=["c", "a", "b"], targets=["b", "d"])
     assert few.loc["a", "b"] == few.max() and few.isnull().sum() == 1
-    x[:, 6] = np.nan
+    x[:, 6], design[:, 6] = np.nan, 0
     check_array_level(method, np.stack([2 * x, x]), design=design)
     data = jg.Expression(x[:, :6], design=design[:, :6])
     check_lowering(Problem.of(data, method, None, None), "auto")

@@ -138,3 +138,11 @@ def test_a_users_factorisation_does_not_hang_the_cores():
     assert jg.Reversed(Partial()).runs_alone and not jg.Ridge().runs_alone
     x = jax.random.normal(jax.random.key(0), (30, 60))
     assert jg.confidence(x, Partial(), n_nulls=512, null="permute").p.count() == 3540
+
+
+def test_nothing_is_lagged_twice_or_unasked(samples):
+    x = autoregressive(np.random.default_rng(0), 2, N, memory=0)
+    x[:, 1:, 1] = x[:, :-1, 0]
+    assert jg.infer(in_time(x), jg.Lagged("ridge"))[0, 1] > 0.9
+    expected = jg.infer(samples, "ridge").fillna(0)
+    np.testing.assert_allclose(jax.jit(jg.Ridge())(samples), expected, atol=1e-3)

@@ -171,3 +171,26 @@ def test_the_e_coli_screens(data_dir):
         picks = scores[[r.grnic.values.argmin(), r.chosen]] / scores.max()
         rows.append([*picks, *(f1(links, truth) for links in own)])
     assert (np.mean(rows, 0) >= [0.90, 0.96, 0.65, 0.30]).all()
+
+
+@pytest.mark.parametrize("level", [0, 7])
+def test_a_few_perturbations_that_move_most_genes(level):
+    """Genes 0 and 1 share seven targets, and gene 2 has none."""
+    design = -np.repeat(np.eye(4, N) * [[1], [1], [1], [0]], 3, 0)
+    truth = np.zeros((N, N), bool)
+    truth[:2, 3:10] = True
+    noise = 0.02 * np.random.default_rng(1).normal(size=design.shape)
+    values = level + design @ (np.eye(N) + 0.8 * truth) + noise
+    r = jg.confidence(jg.Expression(values, design=design), n_nulls=20)
+    assert r.selected.values[truth].all()
+    assert r.selected.values[~truth].sum() <= 1  # What a rate of 0.05 allows.
+    if level:
+        with pytest.warns(UserWarning, match="no control"):
+            jg.infer(jg.Expression(values[:9], design=design[:9]), "correlation")
+
+
+@pytest.mark.parametrize("noise, own", [(0, -1), (0.02, -23)])
+def test_noise_free_screens_and_knockouts(noise, own):
+    values = screen(noise, design=DESIGN[:N]).values * np.where(OFF, 0.5, -own)
+    r = jg.confidence(jg.Expression(values, design=DESIGN[:N]), n_nulls=20)
+    assert r.selected.values[(NETWORK != 0) & OFF].all()

@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int32, PyTree, Shaped, UInt32
 
+from ..data.screens import FEW_EXPERIMENTS, experiments
+
 # A gene is flat if it spans no more than this share of its level.
 FLAT = 1e-9
 
@@ -22,6 +24,7 @@ class Timeline:
     groups: tuple[int, ...]  # Series of one group have the same time points.
     # Set where several timelines must be rotated by the same offsets.
     period: int | None = None
+    paired: bool = False  # Whether each sample already joins two points in time.
 
     @classmethod
     def of(cls, times: Sequence[np.ndarray]) -> Self:
@@ -73,7 +76,7 @@ class Timeline:
         return (
             later - lags[self.series[later]],
             later,
-            type(self)(next(kept), next(kept)),
+            type(self)(next(kept), next(kept), paired=True),
         )
 
 
@@ -83,15 +86,21 @@ class Screen(NamedTuple):
     single: bool  # No sample perturbs two genes.
     sparse: bool  # Every gene is left alone in half of the samples or more.
     broad: bool  # Half of the regulators or more are perturbed.
+    # If there are a few, replicated: each sample's experiment, or 0 for a control.
+    few: tuple[int, ...] | None
 
     @classmethod
     def of(cls, design: np.ndarray, regulators: Any = None) -> "Screen":
         hit = np.asarray(design) != 0
+        numbers = experiments(np.asarray(design, float))
+        few = numbers.max() < FEW_EXPERIMENTS
+        replicated = len(numbers) - len(np.unique(numbers)) >= 2
         perturbed = hit.any(0)[slice(None) if regulators is None else regulators]
         return cls(
             bool(hit.sum(1).max() <= 1),
             bool((hit.mean(0) <= 0.5).all()),
             bool(2 * perturbed.sum() >= len(perturbed)),
+            tuple(numbers.tolist()) if replicated and few else None,
         )
 
 
@@ -107,7 +116,9 @@ class Shape(NamedTuple):
     @property
     def is_lagged(self) -> bool:
         """Whether enough samples follow one another to relate them in time."""
-        return bool(self.timeline and self.samples - len(self.timeline.lengths) >= 3)
+        if self.timeline is None or self.timeline.paired:
+            return False
+        return self.samples - len(self.timeline.lengths) >= 3
 
     def lagged(self, lag: int, method: str, steady: bool = False) -> "Shape":
         """The shape of the pairs of samples `lag` steps apart, which `method` needs."""

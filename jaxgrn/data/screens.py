@@ -1,6 +1,7 @@
 """From a screen's expression levels to the fold changes that its analysis uses."""
 
 import math
+import warnings
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from .expression import Expression
 from .naming import quoted
 
+FEW_EXPERIMENTS = 10  # With fewer, a median is no guide to a gene's usual level.
 _FLOOR = 1e-7  # A knocked-out gene has no logarithm.
 _MAX_REPLICATES = 1000
 
@@ -61,13 +63,34 @@ def fold_changes(
     return Expression(changes, data.genes, design=design, samples=samples)
 
 
+def experiments(design: np.ndarray) -> np.ndarray:
+    """Number the distinct rows of a design from 1, and its controls 0."""
+    # Rows as single values: NumPy finds distinct rows of floats far more slowly.
+    rows = np.ascontiguousarray(design + 0.0).view(f"V{8 * design.shape[1]}").ravel()
+    perturbing, numbers = design.any(1), np.zeros(len(design), int)
+    numbers[perturbing] = 1 + np.unique(rows[perturbing], return_inverse=True)[1]
+    return numbers
+
+
 def as_changes(values: np.ndarray, design: np.ndarray) -> np.ndarray:
     """Fold changes as they are; levels, less each gene's usual one."""
-    hit = design != 0
-    left_alone = np.ma.masked_array(values, hit & ~hit.all(0))
-    usual = np.ma.median(left_alone, axis=0).data
-    effect = np.median(np.abs(values - usual)[hit])
-    return values - usual if np.median(np.abs(usual)) > effect / 4 else values
+    hit, numbers = design != 0, experiments(design)
+    if numbers.max() < FEW_EXPERIMENTS:  # Most samples of a gene may be responses.
+        if not numbers.all():
+            return values - values[numbers == 0].mean(0)
+        follows_design = np.mean((values * design)[hit] > 0) >= 0.95
+        if follows_design and values.min() < 0 <= values.max():
+            return values
+    usual = np.ma.median(np.ma.masked_array(values, hit & ~hit.all(0)), axis=0).data
+    if np.median(np.abs(usual)) <= np.median(np.abs(values - usual)[hit]) / 4:
+        return values
+    if numbers.max() < FEW_EXPERIMENTS / 2:
+        warnings.warn(
+            "With so few perturbations and no control, a gene's usual level cannot be "
+            "told from its responses. Add control samples, or give the `wild_type`.",
+            stacklevel=2,
+        )
+    return values - usual
 
 
 def noise_level(changes: np.ndarray, snr: float) -> float:

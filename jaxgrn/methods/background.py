@@ -1,16 +1,20 @@
-"""Each gene's usual level and noise in a screen, where most samples leave it alone."""
+"""Each gene's usual level and noise in a screen."""
 
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
+
+from ..batch.axes import cross
 
 Genes = Float[Array, "sample gene batch"]
 
 _TRIM = 3.0  # In deviations. Beyond it, a change is taken for a response.
 _KEPT_VARIANCE = 0.9733  # Of a normal variable within the trim.
 _EFFICIENCY = 0.7  # The trimmed variance is as steady as this share of the samples.
+_MEDIAN_ERROR = 1.57  # The variance of a median, over that of a mean.
 _MEDIAN_SQUARE = 0.4549  # Of a standard normal variable.
 
 
@@ -21,6 +25,7 @@ class Background(NamedTuple):
     variance: Genes
     freedom: Genes  # The variance's degrees of freedom.
     floor: Genes  # The smallest change that matters.
+    offset: Genes  # The usual level's own variance, as a share of a sample's.
 
     def z_score(self, t: Float[Array, "n gene batch"]) -> Float[Array, "n gene batch"]:
         """The normal score with the tail of Student's t (Wallace 1959)."""
@@ -30,33 +35,59 @@ class Background(NamedTuple):
 
 
 def background(
-    values: Genes, design: Float[Array, "sample gene 1"], floor: Float[Array, "1 batch"]
+    values: Genes,
+    design: Float[Array, "sample gene 1"],
+    floor: Float[Array, "1 batch"],
+    few: tuple[int, ...] | None,
 ) -> Background:
-    """Robust estimates from the samples that do not perturb each gene."""
+    """From the replicates of a `few` experiments, or else from all samples."""
     alone = jnp.broadcast_to(design == 0, values.shape)
-
-    def median(x: Array) -> Array:
-        x = jnp.where(alone, lax.stop_gradient(x), jnp.nan)
-        return jnp.nan_to_num(jnp.nanmedian(x, 0, keepdims=True))
-
-    changes = values - median(values)
+    if few is None:
+        changes = values - _median(values, alone)
+        offset = _MEDIAN_ERROR / len(values)
+    else:
+        changes, offset = values, 1 / max(few.count(0), 1)
     # One scale for all genes keeps their squares within float32.
     unit = lax.stop_gradient(jnp.abs(changes).max((0, 1), keepdims=True))
     changes, floor = changes / unit, floor[None] / unit
-    squares = changes**2
-    variance = median(squares) / _MEDIAN_SQUARE
-    # Where most values are equal, as in sparse counts, nothing can be trimmed.
-    variance = jnp.where(variance > 0, variance, jnp.inf)
-    for _ in range(3):
-        kept = alone & (squares <= _TRIM**2 * variance)
-        count = kept.sum(0, values.dtype, keepdims=True).clip(2)
-        total = jnp.where(kept, squares, 0).sum(0, keepdims=True)
-        variance = jnp.where(jnp.isinf(variance), variance, total / (count - 1))
-        variance /= _KEPT_VARIANCE
-    variance = jnp.where(jnp.isinf(variance), total / (count - 1), variance)
-    freedom = _EFFICIENCY * (count - 1)
-    rest = *_moderated(lax.stop_gradient(variance), freedom), floor
+    steady = lax.stop_gradient(changes)
+    noise = _trimmed(steady, alone, floor) if few is None else _replicated(steady, few)
+    rest = *_moderated(*noise), floor, jnp.array(offset, values.dtype)
     return Background(changes, *(jnp.broadcast_to(x, changes.shape) for x in rest))
+
+
+def _median(x: Genes, among: Array) -> Float[Array, "1 gene batch"]:
+    x = jnp.where(among, lax.stop_gradient(x), jnp.nan)
+    return jnp.nan_to_num(jnp.nanmedian(x, 0, keepdims=True))
+
+
+def _trimmed(changes: Genes, alone: Array, floor: Array) -> tuple[Array, Array]:
+    """The variance without the responses, and its degrees of freedom."""
+    squares = changes**2
+    variance = _median(squares, alone) / _MEDIAN_SQUARE
+    # In sparse counts most values are the lowest, and the rest are noise too.
+    sparse = (variance == 0) & (changes.min(0, keepdims=True) == 0)
+    for _ in range(3):
+        kept = alone & (
+            sparse | (squares <= jnp.maximum(_TRIM**2 * variance, floor**2))
+        )
+        count = kept.sum(0, changes.dtype, keepdims=True).clip(2)
+        total = jnp.where(kept, squares, 0).sum(0, keepdims=True)
+        variance = total / (count - 1) / _KEPT_VARIANCE
+    return variance, _EFFICIENCY * (count - 1)
+
+
+def _replicated(changes: Genes, few: tuple[int, ...]) -> tuple[Array, Array]:
+    """The variance within experiments, and its degrees of freedom."""
+    member = np.equal.outer(few, np.unique(few))
+    means = cross(
+        jnp.asarray(member / member.sum(0), changes.dtype)[..., None], changes
+    )
+    freedom = len(few) - member.shape[1]
+    variance = ((changes - means[member.argmax(1)]) ** 2).sum(
+        0, keepdims=True
+    ) / freedom
+    return variance, jnp.full_like(variance, freedom)
 
 
 def _moderated(variance: Array, freedom: Array) -> tuple[Array, Array]:

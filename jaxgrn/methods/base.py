@@ -226,7 +226,8 @@ class Method(eqx.Module):
             key: Required if the method is `stochastic`.
             regulators: The columns that may be sources; all by default.
             targets: The columns that may be targets; all by default.
-            times: The time points of each series; by default one even series.
+            times: The time points of each series; by default one even series, if
+                the method cannot do without.
             design: For a screen, [sample, gene] perturbations as a NumPy array. The
                 values are then changes from the wild type, and not a series.
 
@@ -238,7 +239,7 @@ class Method(eqx.Module):
         values = jnp.asarray(values)
         if not jnp.issubdtype(values.dtype, jnp.floating):
             values = values.astype(float)
-        if times is None and design is None:
+        if times is None and design is None and self._needs_times(*values.shape):
             times = [np.arange(len(values))]
         roles = Roles.of(
             np.arange(values.shape[1], dtype=np.uint32),
@@ -256,6 +257,13 @@ class Method(eqx.Module):
         self.check(samples.shape)
         stream = jnp.uint32(0) if key is None else from_key(key)
         return jnp.abs(self.weights(self.prepare(samples), stream)[..., 0])
+
+    def _needs_times(self, n_samples: int, n_genes: int) -> bool:
+        try:
+            self.check(Shape(n_samples, n_genes, n_genes, None))
+        except ValueError:
+            return True
+        return False
 
 
 def _even(total: int, most: float) -> int:

@@ -60,7 +60,7 @@ def method_named(method: Method | str, shape: Shape | None = None) -> Method:
 
 def _auto(shape: Shape) -> Method:
     """The most accurate method that suits the data and is quick enough."""
-    if shape.screen and shape.screen.single and shape.screen.broad:
+    if shape.screen and shape.screen.single:
         return Knockdown()
     if SpikeSlab().seconds(shape) <= _LONGEST_FIT:
         return SpikeSlab()

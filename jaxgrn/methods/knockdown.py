@@ -15,6 +15,7 @@ from .background import Background, background
 from .base import Method, Workload
 from .settings import require_range
 
+_LARGEST_EFFECT = 2
 _WILD = 3  # Replicates that scatter this many times the variance are not trusted.
 
 Pairs = Float[Array, "source target batch"]
@@ -31,8 +32,9 @@ class Knockdown(Method):
 
     Args:
         fdr: The false discovery rate at which responses are accepted.
-        min_effect: A share of a typical perturbation's own effect, added to the noise.
-            Without it, tiny indirect effects pass in very clean data.
+        min_effect: A share of a typical perturbation's own effect, or of 2 if that is
+            less, added to the noise. Without it, tiny indirect effects pass in very
+            clean data.
         prune: False tests the responses alone.
     """
 
@@ -70,10 +72,12 @@ class Knockdown(Method):
         assert design is not None and samples.target_design is not None
         effects = jnp.where(design != 0, jnp.abs(samples.sources), jnp.nan)
         typical = jnp.nan_to_num(jnp.nanmedian(lax.stop_gradient(effects), (0, 1)))
-        floor = self.min_effect * typical[None]
+        # A knockout's own fold change is huge, and says nothing of what is small.
+        floor = self.min_effect * typical.clip(max=_LARGEST_EFFECT)[None]
+        few = samples.screen.few if samples.screen else None
         return samples.replace(
-            sources=background(samples.sources, design, floor),
-            targets=background(samples.targets, samples.target_design, floor),
+            sources=background(samples.sources, design, floor, few),
+            targets=background(samples.targets, samples.target_design, floor, few),
         )
 
     def weigh(
@@ -141,8 +145,7 @@ def _respond(
     hit = (design != 0).astype(mean.dtype)
     scatter = cross(hit, residuals**2) / (hit.sum(0)[:, None] - 1).clip(1)
     noise = jnp.maximum(noise[None], scatter / _WILD)
-    # The gene's usual level is a median, which has an error too.
-    variance = noise * (1 / dose + 1.57 / len(design)) + genes.floor[:1] ** 2
+    variance = noise * (1 / dose + genes.offset[:1]) + genes.floor[:1] ** 2
     z = jnp.where(tested, genes.z_score(mean * lax.rsqrt(variance)), 0)
     return _Responses(mean, variance, z, tested, _accepted(jnp.abs(z), tested, fdr))
 

@@ -35,7 +35,6 @@ class Lasso(Regression):
     max_regulators: int | None = eqx.field(static=True, default=None)
 
     by_target: ClassVar = True
-    comparable: ClassVar = True
     resolution: ClassVar = 1e-6
 
     def __check_init__(self) -> None:

@@ -9,6 +9,7 @@ from jaxtyping import Array, Bool, Float, Int32
 from threadpoolctl import threadpool_limits
 
 from ..batch.linalg import each
+from ..data.screens import experiments
 from ..engine.runtime import current_device, kernel, precision, run_tasks
 from .candidates import Candidates
 
@@ -29,9 +30,7 @@ def prediction_errors(
 ) -> Float[np.ndarray, "2 candidate"]:
     """The squared error of `-P pinv(A)`, and that with its experiments shuffled."""
     networks, signed = candidates.networks, candidates.signed
-    # Rows as single values: NumPy finds distinct rows of floats far more slowly.
-    whole = np.ascontiguousarray(design).view(f"V{8 * design.shape[1]}").ravel()
-    _, first, which, counts = np.unique(whole, True, True, True)
+    _, first, which, counts = np.unique(experiments(design), True, True, True)
     observed, means = _normalised(changes, signed), np.zeros_like(design[first])
     np.add.at(means, which, observed / counts[which, None])
     orders = np.tile(np.arange(len(first), dtype=np.int32), (len(networks), 1))

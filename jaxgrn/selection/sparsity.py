@@ -42,7 +42,7 @@ def select_sparsity(
         method: A method or its name, or networks as [candidate, source, target].
         criterion: `"grnic"` balances the error of predicting the data against the
             number of regulators. `"agreement"` takes the best F1 against the network of
-            `Knockdown`, and is the default if no sample perturbs two genes.
+            `Knockdown`, and is the default if half the genes are perturbed, singly.
         links_per_gene: The sparsest and the densest candidate of a method.
         max_candidates: Thin them evenly to this many. By default, only past 200 genes.
         seed: Fixes a random method, and the shuffled control.
