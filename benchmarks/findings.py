@@ -26,7 +26,7 @@ from jaxgrn.study.analyses.robustness import robustness
 K = np.logspace(-2, 2, 17)
 NOISE_ENDS = [0.0, 0.5]
 # Without --full, the costly methods run these slices, and their corrected defaults
-# run the same slices at fewer noise levels.
+# run the same slices at fewer noise levels, in the main experiment only.
 SLICES = {
     "tigress": {"replicates": 1},
     "genie3": {
@@ -421,9 +421,14 @@ def run(store, scale):
     results = {}
     for place, finding in enumerate(FINDINGS, start=1):
         if (experiment := finding.experiment) not in results:
+            again = {
+                name: method
+                for name, method in corrected.items()
+                if experiment == "main" or scale != "sliced" or name not in SLICES
+            }
             results[experiment] = (
                 sweep_all(paper, False, experiment, scale, store),
-                sweep_all(corrected, True, experiment, scale, store),
+                sweep_all(again, True, experiment, scale, store),
             )
         evidence = report(finding, *results[experiment])
         print(f"\n## {place}. {finding.claim}\n\n{evidence}", flush=True)

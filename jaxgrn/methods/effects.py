@@ -112,11 +112,11 @@ def evidence(
 
     nothing = jnp.zeros_like(response), jnp.zeros_like(response[0])
     effects = jax.tree.map(lambda x: jnp.repeat(x[None], n_effects, 0), nothing)
-    odds: Array = jnp.zeros(
+    no_odds = jnp.zeros(
         (n_effects, len(log_prior), *response.shape[1:]), response.dtype
     )
-    start = (response, nothing[1]), nothing, effects, odds
-    odds = lax.fori_loop(0, _SWEEPS, sweep, start)[3]
+    start = (response, nothing[1]), nothing, effects, no_odds
+    odds: Array = lax.fori_loop(0, _SWEEPS, sweep, start)[3]
     by_shape = odds.reshape(n_effects, n_shapes, *prior.shape[:2], -1)
     return fold(jnp.add, _surprise(_log_sum(by_shape, 1).swapaxes(0, 1)), 1)
 
