@@ -102,7 +102,7 @@ def evidence(
         return (residual - fit, doubt - own_doubt + new_doubt), ((fit, new_doubt), odds)
 
     def sweep(_: int, carried: tuple) -> tuple:
-        state, offset, effects, _ = carried
+        state, offset, effects, odds = carried
         if series is not None:
             state, (offset, _) = refit(state, offset, competing=False)
         state, (effects, odds) = lax.scan(
