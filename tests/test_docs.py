@@ -60,7 +60,9 @@ def test_links_lead_to_files_and_headings():
         for file, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", page.read_text()):
             target = page.parent / (file or page.name)
             text = target.read_text() if anchor and target.exists() else ""
-            headings = re.findall("^#+ (.*)", text.lower().replace("-", " "), re.M)
+            headings = re.findall(
+                "^#+ (.*)", text.lower().replace("-", " ").replace(".", ""), re.M
+            )
             if not target.exists() or anchor.replace("-", " ") not in ["", *headings]:
                 broken.append((page.name, file, anchor))
     assert not broken

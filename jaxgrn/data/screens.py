@@ -75,16 +75,16 @@ def experiments(design: np.ndarray) -> np.ndarray:
 def as_changes(values: np.ndarray, design: np.ndarray) -> np.ndarray:
     """Fold changes as they are; levels, less each gene's usual one."""
     hit, numbers = design != 0, experiments(design)
-    if numbers.max() < FEW_EXPERIMENTS:  # Most samples of a gene may be responses.
-        if not numbers.all():
-            return values - values[numbers == 0].mean(0)
-        follows_design = np.mean((values * design)[hit] > 0) >= 0.95
-        if follows_design and values.min() < 0 <= values.max():
-            return values
     usual = np.ma.median(np.ma.masked_array(values, hit & ~hit.all(0)), axis=0).data
+    if numbers.max() < FEW_EXPERIMENTS:  # Most samples of a gene may be responses.
+        follows_design = np.mean((values * design)[hit] > 0) >= 0.95
+        if not numbers.all():
+            usual = values[numbers == 0].mean(0)
+        elif follows_design and values.min() < 0 <= values.max():
+            return values
     if np.median(np.abs(usual)) <= np.median(np.abs(values - usual)[hit]) / 4:
         return values
-    if numbers.max() < FEW_EXPERIMENTS / 2:
+    if numbers.all() and numbers.max() < FEW_EXPERIMENTS / 2:
         warnings.warn(
             "With so few perturbations and no control, a gene's usual level cannot be "
             "told from its responses. Add control samples, or give the `wild_type`.",

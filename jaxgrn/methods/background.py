@@ -46,7 +46,8 @@ def background(
         changes = values - _median(values, alone)
         offset = _MEDIAN_ERROR / len(values)
     else:
-        changes, offset = values, 1 / max(few.count(0), 1)
+        offset = 1 / max(few.count(0), 1)
+        changes = values - offset * values[np.equal(few, 0)].sum(0, keepdims=True)
     # One scale for all genes keeps their squares within float32.
     unit = lax.stop_gradient(jnp.abs(changes).max((0, 1), keepdims=True))
     changes, floor = changes / unit, floor[None] / unit
