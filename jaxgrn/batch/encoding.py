@@ -23,6 +23,13 @@ def unit_length(x: Float[Array, "sample *gene"]) -> Float[Array, "sample *gene"]
     return x * lax.rsqrt(jnp.where(moves, fold(jnp.add, x * x)[None], 1))
 
 
+def beyond(
+    past: Float[Array, "sample *gene"] | None, x: Float[Array, "sample *gene"]
+) -> Float[Array, "sample *gene"]:
+    """What each gene's own past, of length one, leaves unexplained of `x`."""
+    return x if past is None else x - past * fold(jnp.add, past * x)[None]
+
+
 def mid_ranks(x: Float[Array, "sample *gene"]) -> Int32[Array, "sample *gene"]:
     """Doubled mean ranks, in which values equal but for rounding are equal."""
     return doubled_ranks(x, ROUNDING * jnp.abs(x))

@@ -4,8 +4,8 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from ..batch.axes import cross, fold
-from ..batch.encoding import unit_length
+from ..batch.axes import cross
+from ..batch.encoding import beyond, unit_length
 from ..batch.samples import Samples, Shape
 from .base import Workload
 from .forest.planting import ranked
@@ -52,8 +52,7 @@ class DynGenie3(Genie3):
     def signs(self, samples: Samples) -> Float[Array, "source target batch"]:
         paired = self._paired(samples)
         production, past = map(unit_length, paired.targets)
-        unexplained = production - past * fold(jnp.add, production * past)[None]
-        return cross(unit_length(paired.sources), unexplained)
+        return cross(unit_length(paired.sources), beyond(past, production))
 
     def _paired(self, samples: Samples) -> Samples:
         """Regulators at the start of each interval; targets' production and level."""

@@ -12,6 +12,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from ..batch.axes import cross, fold, product
+from ..batch.encoding import beyond
 
 Targets = Float[Array, "sample target batch"]
 
@@ -59,15 +60,12 @@ def evidence(
         n_effects: The most sources of one target.
     """
 
-    def beyond_past(x: Targets) -> Targets:
-        return x if past is None else x - past * fold(jnp.add, past * x)[None]
-
     def described(values: Array) -> _Columns:
         squares = fold(jnp.add, values * values)[:, None]
         shared = 0 if past is None else cross(values, past) ** 2
         return _Columns(values, (squares - shared).clip(1e-4))
 
-    response = beyond_past(response)
+    response = beyond(past, response)
     response *= lax.rsqrt(fold(jnp.add, response**2).clip(1e-8))[None]
     sources, series = (
         described(columns),
@@ -96,7 +94,9 @@ def evidence(
             share /= (fold(jnp.add, share) + jnp.exp(-top))[None]
         else:
             share = jax.nn.sigmoid(odds + _OFFSET_LOG_ODDS)
-        fit = beyond_past(product(group.values, lax.optimization_barrier(share * mean)))
+        fit = beyond(
+            past, product(group.values, lax.optimization_barrier(share * mean))
+        )
         second = fold(jnp.add, group.squares * share * (mean**2 + variance))
         new_doubt = (second - fold(jnp.add, fit**2)).clip(0)
         return (residual - fit, doubt - own_doubt + new_doubt), ((fit, new_doubt), odds)

@@ -10,7 +10,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int32, UInt32
 
 from ..batch.axes import cross, fold
-from ..batch.encoding import unit_length
+from ..batch.encoding import beyond, unit_length
 from ..batch.samples import Samples, Shape, Timeline
 from .base import Method, Workload
 from .effects import evidence
@@ -99,7 +99,7 @@ class SpikeSlab(Method):
     def signs(self, samples: Samples) -> Float[Array, "source target batch"]:
         paired = self._paired(samples.encode(_within_range))
         response, past, _ = paired.targets
-        return cross(unit_length(paired.sources), _beyond(past, response))
+        return cross(unit_length(paired.sources), beyond(past, response))
 
     def _paired(self, samples: Samples) -> Samples:
         """What acts on each target; and its response, its past and the pushes' end."""
@@ -115,7 +115,7 @@ class SpikeSlab(Method):
         covered = jnp.where(later > earlier, 1 - 0.5 ** (interval / usual), 1)
         goal = y[earlier] + (y[later] - y[earlier]) / covered.clip(0.1)[:, None, None]
         response, past = unit_length(goal), unit_length(y[earlier])
-        until = _change_point(timeline, _beyond(past, response))
+        until = _change_point(timeline, beyond(past, response))
         return samples.replace(
             sources=(1 - self.memory) * x[earlier] + self.memory * x[before],
             targets=(response, past, jnp.broadcast_to(until, past.shape)),
@@ -129,12 +129,6 @@ def _within_range(x: Genes) -> Genes:
     x = unit_length(x)
     x -= fold(jnp.minimum, x)[None]
     return x / fold(jnp.maximum, x).clip(1e-6)[None]
-
-
-def _beyond(past: Genes | None, response: Genes) -> Genes:
-    if past is None:
-        return response
-    return response - past * fold(jnp.add, past * response)[None]
 
 
 def _pushes(
