@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from .expression import Expression
 from .naming import quoted
+from .settings import require_count
 
 FEW_EXPERIMENTS = 10  # With fewer, a median is no guide to a gene's usual level.
 _FLOOR = 1e-7  # A knocked-out gene has no logarithm.
@@ -102,11 +103,7 @@ def noise_level(changes: np.ndarray, snr: float) -> float:
 
 
 def _check_noise(replicates: int, snr: float | None) -> None:
-    if not isinstance(replicates, Integral) or not 1 <= replicates <= _MAX_REPLICATES:
-        raise ValueError(
-            f"`replicates` must be a whole number from 1 to {_MAX_REPLICATES:,}, got "
-            f"{replicates!r}."
-        )
+    require_count("replicates", replicates, 1, _MAX_REPLICATES)
     if snr is not None and not (isinstance(snr, Real) and snr > 0):
         raise ValueError(f"`snr` must be a number above 0, got {snr!r}.")
 

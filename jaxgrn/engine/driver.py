@@ -10,8 +10,8 @@ import jax
 import numpy as np
 
 from ..batch.samples import Samples
+from ..data.settings import require_count
 from ..methods.external import raise_host_errors
-from ..methods.settings import require_count
 from ..nulls.base import Null, Reordering
 from ..scoring.discovery import Scale, pilot_size
 from . import kernels, planning

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..data.settings import require_count
 from ..methods.base import Method
-from ..methods.settings import require_count
 from ..nulls.base import Null
 from ..nulls.choice import resolve_null
 from ..scoring.rules import select

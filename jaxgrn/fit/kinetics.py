@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 from jaxtyping import Float
 
+from ..data.settings import require_count, require_range
 from ..engine.provenance import environment
 from ..engine.runtime import precision
-from ..methods.settings import require_count, require_range
 from ..simulation.gates import GATES, Gate
 from ..simulation.motifs import GENES, MOTIFS, Motif
 from ..simulation.profiles import Profile

@@ -9,9 +9,9 @@ import xarray as xr
 
 from ..batch.samples import Shape, Timeline
 from ..data.naming import a_few
+from ..data.settings import require_count, require_range
 from ..engine.landscape import STUDY_K, simulate
 from ..methods.base import Method
-from ..methods.settings import require_count, require_range
 from ..simulation.five_node import STIMULATED, TIMES
 from ..simulation.gates import GATES, Gate
 from ..simulation.motifs import GENES, Motif

@@ -12,8 +12,8 @@ from ..batch.axes import cross, fold
 from ..batch.counting import entropy
 from ..batch.encoding import mid_ranks
 from ..batch.samples import Samples, Shape
+from ..data.settings import require_count
 from .base import Method, Workload
-from .settings import require_count
 
 _PRESENT = 1e-20  # Marks a candidate whose mutual information is zero.
 

@@ -15,9 +15,9 @@ from ..batch.axes import along, choose, fold, positions
 from ..batch.random import branch
 from ..batch.samples import Samples, Shape
 from ..data.naming import lookup
+from ..data.settings import require_count, require_range
 from .base import Method, Workload
 from .bde import Families, transitions_in_levels
-from .settings import require_count, require_range
 
 _stored = lax.optimization_barrier
 

@@ -7,10 +7,10 @@ from jaxtyping import Array, Float
 from ..batch.axes import cross
 from ..batch.encoding import beyond, unit_length
 from ..batch.samples import Samples, Shape
+from ..data.settings import require_range
 from .base import Workload
 from .forest.planting import ranked
 from .genie3 import Genie3
-from .settings import require_range
 
 
 class DynGenie3(Genie3):

@@ -12,8 +12,8 @@ from jax import lax
 from jaxtyping import Array, Float, Int32, UInt32
 
 from ..batch.samples import Samples, Shape
+from ..data.settings import require_count
 from .base import Method, Workload
-from .settings import require_count
 
 
 class External(Method):

@@ -13,11 +13,11 @@ from ..batch.encoding import unit_length
 from ..batch.random import branch
 from ..batch.samples import Samples, Shape
 from ..data.naming import lookup
+from ..data.settings import require_count
 from .base import Method, Workload
 from .forest.growing import grow
 from .forest.planting import MAX_SAMPLES, Layout, plant, ranked
 from .forest.splitting import Rules
-from .settings import require_count
 
 
 class Genie3(Method):

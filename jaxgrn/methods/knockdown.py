@@ -11,9 +11,9 @@ from jaxtyping import Array, Bool, Float, Int32, UInt32
 from ..batch.axes import cross, fold, product
 from ..batch.linalg import each
 from ..batch.samples import Samples, Shape
+from ..data.settings import require_range
 from .background import Background, background
 from .base import Method, Workload
-from .settings import require_range
 
 _LARGEST_EFFECT = 2
 _WILD = 3  # Replicates that scatter this many times the variance are not trusted.

@@ -9,10 +9,10 @@ from jaxtyping import Array, Bool, Float, Int32, UInt32
 
 from ..batch.axes import cross, fold, rows
 from ..batch.samples import Samples, Shape
+from ..data.settings import require_count, require_range
 from .base import Workload
 from .homotopy import Path, Predictors
 from .regression import Coefficients, Regression, lengths
-from .settings import require_count, require_range
 
 _RANKED = 12  # Regulators ranked for each target, unless the user asks for more.
 _TWINS = 1 - 1e-6

@@ -16,8 +16,8 @@ from ..batch.random import branch
 from ..batch.samples import Samples, Shape
 from ..batch.sorting import doubled_ranks
 from ..data.naming import lookup
+from ..data.settings import require_count, require_range
 from .base import Method, Workload
-from .settings import require_count, require_range
 
 _FULL_CELL = 5  # Samples that make a cell well occupied.
 _TIED_BITS = 4e-6

@@ -10,8 +10,8 @@ from ..batch.axes import fold, product
 from ..batch.encoding import unit_length
 from ..batch.linalg import each
 from ..batch.samples import Samples, Shape
+from ..data.settings import require_range
 from .base import Method, Workload
-from .settings import require_range
 
 # Directions this much weaker than the strongest are absent, in either precision.
 _RANK = 1e-5

@@ -12,9 +12,9 @@ from jaxtyping import Array, Float, Int32, UInt32
 from ..batch.axes import cross, fold
 from ..batch.encoding import beyond, unit_length
 from ..batch.samples import Samples, Shape, Timeline
+from ..data.settings import require_count, require_range
 from .base import Method, Workload
 from .effects import evidence
-from .settings import require_count, require_range
 
 Genes = Float[Array, "sample gene batch"]
 

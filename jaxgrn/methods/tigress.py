@@ -10,9 +10,9 @@ from jaxtyping import Array, Float, Int32, UInt32
 from ..batch.axes import cross, fold, positions
 from ..batch.random import branch, permutations, uniform
 from ..batch.samples import Samples, Shape
+from ..data.settings import require_count, require_range
 from .base import Method, Workload
 from .lars import least_angle
-from .settings import require_count, require_range
 
 
 class Tigress(Method):

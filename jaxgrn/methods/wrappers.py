@@ -5,8 +5,8 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, UInt32
 
 from ..batch.samples import Samples, Shape
+from ..data.settings import require_count
 from .base import Blocks, Method, Workload
-from .settings import require_count
 
 
 def as_method(method: Method | str) -> Method:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.edges import ENDS, read_network
-from ..methods.settings import require_count, require_range
+from ..data.settings import require_count, require_range
 
 MAX_GENES = 100_000
 _SIGNS = {"+": 1, "-": -1, "+-": 0, "?": 0, 1: 1, -1: -1, 0: 0, None: 0}

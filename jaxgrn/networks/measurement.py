@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from ..data.naming import lookup
-from ..methods.settings import require_range
+from ..data.settings import require_range
 from ..simulation.noise import add_noise
 
 Noise = str | float | Sequence[str | float] | None

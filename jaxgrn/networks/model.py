@@ -14,8 +14,8 @@ import xarray as xr
 from ..data.edges import ENDS
 from ..data.expression import Expression
 from ..data.naming import count, quoted
+from ..data.settings import require_count, require_range
 from ..engine import experiments
-from ..methods.settings import require_count, require_range
 from ..simulation.network.dynamics import Batch, Schedule
 from ..simulation.network.genes import Gene
 from ..simulation.network.kinetics import Kinetics, Perturbation

@@ -10,7 +10,7 @@ import pandas as pd
 from ..data.expression import Expression
 from ..data.inputs import gene_indices
 from ..data.naming import lookup, quoted
-from ..methods.settings import require_count
+from ..data.settings import require_count
 from ..simulation.network.genes import Gene
 
 _FACTORS = {"knockout": 0.0, "knockdown": 0.5, "dual_knockout": 0.0}

@@ -8,7 +8,7 @@ import xarray as xr
 
 from ..data.edges import ENDS
 from ..data.naming import lookup
-from ..methods.settings import require_count, require_range
+from ..data.settings import require_count, require_range
 
 DEFAULT_RULE, DEFAULT_Q = "fdr", 0.05
 # The rules of Muldoon et al. 2019, as the conditions that an edge must meet.

@@ -10,12 +10,12 @@ import xarray as xr
 from ..data.edges import ENDS
 from ..data.inputs import as_expression
 from ..data.naming import lookup
+from ..data.settings import require_count
 from ..engine.driver import Driver
 from ..engine.inference import record
 from ..engine.problem import Problem
 from ..methods.base import Method
 from ..methods.knockdown import Knockdown
-from ..methods.settings import require_count
 from . import grnic
 from .candidates import Candidates, from_method, from_stack
 

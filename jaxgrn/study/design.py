@@ -11,10 +11,10 @@ import numpy as np
 
 from ..batch.samples import Shape, Timeline
 from ..data.naming import lookup
+from ..data.settings import require_count, require_range
 from ..engine.landscape import STUDY_K
 from ..methods.base import Method
 from ..methods.catalogue import method_named, paper_methods
-from ..methods.settings import require_count, require_range
 from ..simulation.five_node import STIMULATED, TIMES, stimulated_name
 from ..simulation.gates import GATES, Gate
 from ..simulation.motifs import GENES, MOTIFS, Motif

@@ -12,13 +12,13 @@ import numpy as np
 import xarray as xr
 
 from ..batch.samples import Shape, Timeline
+from ..data.settings import require_count
 from ..engine.planning import check_memory_budget
 from ..engine.progress import Progress
 from ..engine.runtime import has_double, n_cores, precision
 from ..engine.study_kernel import score_points
 from ..engine.workers import Workers
 from ..methods.external import raise_host_errors
-from ..methods.settings import require_count
 from .design import Study
 from .landscapes import Landscapes
 from .results import PART, Results, rows_per_part

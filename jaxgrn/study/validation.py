@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from ..batch.samples import Roles, Shape, Timeline, varies
+from ..data.settings import require_count
 from ..engine import planning, provenance
 from ..engine.kernels import Streams
 from ..engine.pool_kernel import Course, score_course
@@ -20,7 +21,6 @@ from ..engine.study_kernel import SCORES
 from ..engine.workers import Workers
 from ..methods.base import Method
 from ..methods.external import raise_host_errors
-from ..methods.settings import require_count
 from ..networks.model import Model
 from ..networks.sbml import read_model
 from .design import INTERVALS, Study
