@@ -1,6 +1,7 @@
 """Data and reference values that several test files use."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,14 @@ def reference(name):
     return json.loads(
         (Path(__file__).parent / "reference" / f"{name}.json").read_text()
     )
+
+
+def check_program(text):
+    """What would be slow, inexact or unrepeatable in a program for an accelerator."""
+    assert "callback" not in text
+    assert all("HIGHEST" in line for line in re.findall(r"stablehlo.dot_g.*", text))
+    # Floats that are added at places which may repeat, are added in any order.
+    assert not re.search(r"unique_indices = false.*\n.*<f\d\d>.*\n.*hlo.add", text)
 
 
 def weights(data, method, **options):

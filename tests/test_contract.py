@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import xarray as xr
-from support import in_time
+from support import check_program, in_time
 
 import jaxgrn as jg
 from jaxgrn.engine import kernels
@@ -234,7 +234,5 @@ def check_lowering(problem, null):
         exported = jax.export.export(jax.jit(compare), platforms=["cuda", "tpu"])(
             *leaves
         )
-    program = exported.mlir_module()
-    assert "callback" not in program and "f64" not in program
-    products = [line for line in program.splitlines() if "dot_general" in line]
-    assert all("HIGHEST" in line for line in products if "stablehlo." in line)
+    check_program(exported.mlir_module())
+    assert "f64" not in exported.mlir_module()

@@ -1,5 +1,6 @@
 """Running one problem: its inference, then its nulls, as tasks on every core."""
 
+import contextlib
 import functools
 import math
 import operator
@@ -15,6 +16,7 @@ from ..methods.external import raise_host_errors
 from ..nulls.base import Null, Reordering
 from ..scoring.discovery import Scale, pilot_size
 from . import kernels, planning
+from .memory import check_budget, shrinking_to_fit, working_memory
 from .problem import Problem
 from .progress import Progress
 from .runtime import has_double, precision
@@ -30,7 +32,7 @@ class Driver:
         self, problem: Problem, seed: int, memory: float | None, progress: bool
     ) -> None:
         require_count("seed", seed, 0)
-        planning.check_memory_budget(memory)
+        check_budget(memory)
         self.workers = Workers()
         self.problem, self.memory, self.progress = problem, memory, progress
         words = np.random.SeedSequence(seed).generate_state(2)
@@ -40,10 +42,11 @@ class Driver:
             prepared = kernels.prepare(problem.method, problem.values, problem.roles)
             self.prepared: Samples = jax.device_get(prepared)
 
+    @shrinking_to_fit
     def weights(self) -> np.ndarray:
         """The weight of each edge in the real data, signed if the method is."""
         method, shape = self.problem.method, self.problem.shape
-        limit, fast = planning.working_memory(self.memory)
+        limit, fast = working_memory(self.memory)
         blocks = method.fit_blocks(shape, 1, fast, limit)
         n_blocks = math.prod(method.count_blocks(shape, blocks))
         tasks = self._spans(0, n_blocks, 1, self.seconds / n_blocks)
@@ -89,6 +92,7 @@ class Driver:
             method, null, data, self.streams, problem.edges, observed, plan
         )
 
+    @shrinking_to_fit
     def scores(
         self, weights: np.ndarray, null: Null, n_nulls: int, checkpoint: Any = None
     ) -> dict[str, np.ndarray]:
@@ -118,11 +122,7 @@ class Driver:
             assert sums is not None
             return sums
 
-        with (
-            # Resampled nulls are centred or ranked in float64, as the data were.
-            precision(double=has_double() and not isinstance(null, Reordering)),
-            Progress("Nulls", left, self.progress) as bar,
-        ):
+        with _precision_for(null), Progress("Nulls", left, self.progress) as bar:
             scale = Scale.common(weights)
             if n_pilot:
                 pilot = run("pilot", scale).tally
@@ -134,6 +134,22 @@ class Driver:
         scores |= scale.q_values(weights, histogram, resolution, null.exact)
         # The pool may not vouch for an edge more than its own nulls do.
         return scores | {"q": np.maximum(scores["q"], scores["p"])}
+
+    @shrinking_to_fit
+    def null_weights(
+        self, weights: np.ndarray, null: Null, n_nulls: int, places: np.ndarray
+    ) -> np.ndarray:
+        """What the edges at these places weigh in each null behind `scores`."""
+        comparison = self.comparison(weights, null, n_nulls)
+        nulls, batch = range(n_nulls), comparison.plan.batch
+        tasks = [nulls[first : first + batch] for first in nulls[::batch]]
+        with _precision_for(null), Progress("Nulls", n_nulls, self.progress) as bar:
+            chunks = self._run(kernels.keep, (comparison, places), tasks, bar)
+            found = np.hstack(list(chunks))[:, :n_nulls]
+        largest = np.zeros_like(weights)
+        largest[places] = found.max(1)
+        self._check_finite(largest, "a null")
+        return found
 
     def _run(
         self, kernel: Callable[..., T], shared: tuple, tasks: list[range], bar: Progress
@@ -166,3 +182,8 @@ class Driver:
             f"{source}, first for {edge[0]!r} -> {edge[1]!r}. Make it return 0 where a "
             "weight is undefined."
         )
+
+
+def _precision_for(null: Null) -> contextlib.AbstractContextManager:
+    """Resampled nulls are centred or ranked in float64, as the data were."""
+    return precision(double=has_double() and not isinstance(null, Reordering))

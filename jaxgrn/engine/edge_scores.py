@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from ..scoring.tally import Observed, Tally
-from .planning import working_memory
+from .memory import shrinking_to_fit, working_memory
 from .runtime import kernel, precision, run_tasks
 
 
@@ -69,11 +69,12 @@ def _tally(
 _tally_chunk = kernel(_tally)
 
 
+@shrinking_to_fit
 def _tally_in_chunks(
     weights: np.ndarray, nulls: np.ndarray, candidates: np.ndarray
 ) -> Tally:
     with precision(double=True):
-        size = int(np.clip(working_memory(None)[0] / (80 * weights.size), 1, 1024))
+        size = int(np.clip(working_memory()[0] / (80 * weights.size), 1, 1024))
         chunks = (nulls[first : first + size] for first in range(0, len(nulls), size))
         parts = run_tasks(
             lambda chunk: _tally_chunk(weights, chunk, candidates), chunks

@@ -9,9 +9,9 @@ import numpy as np
 from ..simulation.network import dynamics, steady
 from ..simulation.network.dynamics import Batch, Schedule
 from ..simulation.network.kinetics import Kinetics
-from .planning import working_memory
+from .memory import shrinking_to_fit, working_memory
 from .progress import Progress
-from .runtime import current_device, kernel, precision, run_tasks
+from .runtime import device_for, kernel, on_cpu, precision, run_tasks
 
 settle = kernel(steady.settle)
 follow = kernel(dynamics.follow)
@@ -33,6 +33,7 @@ def _strength(schedule: Schedule, times: Any) -> Any:
     return jax.vmap(lambda t: schedule.between(t, t + 1e-3 * (1 + t))(t))(times)
 
 
+@shrinking_to_fit
 def run(
     program: Callable, kinetics: Kinetics, settings: tuple, experiments: Batch
 ) -> Any:
@@ -42,10 +43,10 @@ def run(
     factor, shift = experiments.perturbation
     reach = ((factor != 1) | (shift != 0))[kinetics.inputs.regulator].sum(0)
     queue = np.argsort(-reach, kind="stable")
-    with precision(double=True):
+    with precision(double=True, device=device_for(total * len(kinetics.order))):
         lanes = _CPU_LANES
-        if current_device().platform != "cpu":
-            fitting = working_memory(None)[0] / _BYTES_PER_GENE / len(kinetics.order)
+        if not on_cpu():
+            fitting = working_memory()[0] / _BYTES_PER_GENE / len(kinetics.order)
             lanes = int(np.clip(fitting, 1, max(total, len(kinetics.order))))
         shared = jax.tree.map(
             lambda x: x if callable(x) else jax.device_put(x), (kinetics, *settings)

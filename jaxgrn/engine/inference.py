@@ -17,6 +17,7 @@ from ..nulls.choice import resolve_null
 from ..scoring.rules import select
 from . import planning, provenance
 from .driver import Driver
+from .memory import check_room
 from .problem import Problem
 
 MAX_NULLS = 10**9
@@ -39,7 +40,7 @@ def infer(
         Magnitudes as [source, target]; NaN for self-edges and flat genes.
     """
     problem = Problem.of(data, method, regulators, targets)
-    planning.check_room(problem.shape, with_nulls=False)
+    check_room(problem.shape, with_nulls=False)
     weights = Driver(problem, seed, memory, progress).weights()
     matrix, attrs = problem.matrix(np.abs(weights)), record(problem, seed)
     return xr.DataArray(matrix, problem.labels, _DIMS, "iw", attrs)
@@ -121,7 +122,7 @@ def nulls_for(
         null = _study_ensemble(data)
     scheme = resolve_null(null, problem.shape)
     scheme = scheme.for_data(problem.data, list(problem.genes[problem.moving]))
-    planning.check_room(problem.shape, with_nulls=True)
+    check_room(problem.shape, with_nulls=True)
     return scheme, int(n_nulls)
 
 

@@ -115,6 +115,15 @@ observe = kernel(Observed.of)
 
 
 @kernel
+def keep(
+    comparison: Comparison, places: Int32[Array, " edge"], span: Int32[Array, " 2"]
+) -> Float[Array, "edge null"]:
+    """The weights of a few edges, in one chunk of nulls."""
+    numbers = span[0] + jnp.arange(comparison.plan.batch, dtype=jnp.int32)
+    return comparison.null_weights(lax.optimization_barrier(numbers))[places]
+
+
+@kernel
 def compare(comparison: Comparison, scale: Scale, span: Int32[Array, " 2"]) -> Sums:
     """Draw, infer and score a span of nulls, keeping nothing but the sums."""
     batch, (start, stop) = comparison.plan.batch, span

@@ -25,14 +25,16 @@ from ..simulation.motifs import GENES, Motif
 from ..simulation.noise import add_noise, landscape_key, unit_normal
 from ..simulation.parameters import as_numbers
 from ..simulation.profiles import Profile
+from .memory import shrinking_to_fit, working_memory
 from .provenance import versions
-from .runtime import current_device, kernel, precision, run_tasks
+from .runtime import device_for, kernel, on_cpu, precision, run_tasks
 
 STUDY_K = tuple(np.logspace(-2, 2, 17).tolist())
 
 # Points per call on a CPU: a 17 by 17 landscape, rounded up to whole vectors. Every
 # grid is cut or padded to this, so none recompiles and a point rounds alike in all.
 _LANES = 304
+_BYTES_PER_POINT = 2**13
 
 Kinetics = ArrayLike | Sequence[float]
 Landscape = tuple[Motif, Gate, str, Profile]
@@ -194,6 +196,7 @@ class _Grid:
             self.scalars.append(dim)
         self.labels[dim] = values.reshape(-1).tolist()
 
+    @shrinking_to_fit
     def evaluate(self, at_points: Callable[..., Iterator[np.ndarray]]) -> np.ndarray:
         """Fill the grid from `at_points(landscapes, k_a, k_b)`, on every core.
 
@@ -217,8 +220,9 @@ class _Grid:
             for block, result in zip(values[circuit, :, chunk], results, strict=True):
                 block[...] = result[: len(block)]
 
-        with precision(double=True):
-            width = _LANES if current_device().platform == "cpu" else points.shape[1]
+        with precision(double=True, device=device_for(n_points * len(GENES))):
+            fitting = max(1, int(working_memory()[0] / _BYTES_PER_POINT))
+            width = _LANES if on_cpu() else min(points.shape[1], fitting)
             tasks = itertools.product(range(len(circuits)), range(0, n_points, width))
             list(run_tasks(fill, tasks))
         return values.reshape(*map(len, self.labels.values()), *cells)

@@ -15,9 +15,10 @@ from ..data.edges import ENDS
 from ..methods.homotopy import MAX_KNOTS_PER_SLOT, Path, Segment
 from ..methods.lasso import Lanes, Lasso
 from ..simulation.parameters import as_numbers
-from . import kernels, planning
+from . import kernels
+from .memory import shrinking_to_fit, working_memory
 from .problem import Problem
-from .runtime import kernel, precision, run_tasks
+from .runtime import kernel, on_cpu, precision, run_tasks
 
 _KNOTS = 16  # In one call.
 _MAX_VALUES = 2**29
@@ -44,6 +45,7 @@ class Paths(NamedTuple):
         return dense[:, :-1] / self.lanes.scale.T
 
 
+@shrinking_to_fit
 def follow(problem: Problem, n_slots: int, floor: Callable[[Lanes], float]) -> Paths:
     """The paths down to a penalty, or until each has `n_slots` predictors."""
     n_targets = problem.shape.targets
@@ -53,7 +55,7 @@ def follow(problem: Problem, n_slots: int, floor: Callable[[Lanes], float]) -> P
         on_host = jax.device_get(lanes)
         lowest = np.array(floor(on_host))
         lane_bytes = 8 * n_slots * (n_slots + problem.shape.sources)
-        widest = max(4, 4 * planning.working_memory(None)[1] // lane_bytes)
+        widest = max(4, (4 if on_cpu() else 1) * working_memory()[1] // lane_bytes)
         size = math.ceil(n_targets / math.ceil(n_targets / widest))
 
         def block(first: int) -> list[Segment]:
@@ -132,6 +134,6 @@ def lasso_path(
     slots = Lasso(0.0).slots(problem.shape)
     paths = follow(problem, slots, lambda lanes: grid(lanes).min())
     levels = grid(paths.lanes)
-    values = problem.laid_out(paths.at(levels)[:, :-1])
+    values = problem.laid_out(paths.at(levels)[:, :-1], np.nan)
     coords = {"penalty": levels, **problem.labels}
     return xr.DataArray(values, coords, ["penalty", *ENDS], "coefficient")

@@ -3,24 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 import xarray as xr
-from jax import lax
-from jaxtyping import Array, Float, Int32
 
-from ..batch.sorting import slack
 from ..data.edges import as_pairs
 from ..data.inputs import gene_indices
 from ..methods.base import Method
-from ..methods.external import raise_host_errors
-from ..nulls.base import Null, Reordering
+from ..nulls.base import Null
+from ..scoring.tally import share_beaten, verdicts
 from .driver import Driver
 from .inference import nulls_for, record
-from .kernels import Comparison
 from .problem import Problem
-from .progress import Progress
-from .runtime import has_double, kernel, precision
 
 _MAX_WEIGHTS = 10**8
 
@@ -58,13 +51,14 @@ def null_weights(
 
     driver = Driver(problem, seed, memory, progress)
     iw = np.abs(driver.weights())
-    comparison = driver.comparison(iw, scheme, n_nulls)
-    weights = _draw(driver, comparison, places, n_nulls)
+    weights = driver.null_weights(iw, scheme, n_nulls, places)
+    own = iw[places].astype(np.float32)
+    won, lost = map(np.asarray, verdicts(own, weights, problem.method.resolution))
     labels = dict(zip(("source", "target"), np.array(pairs, object).T, strict=True))
     labels["iw"] = iw[places]
-    labels["es"] = _share_beaten(iw[places], weights, problem.method.resolution)
+    labels["es"] = share_beaten(won.sum(1) - lost.sum(1), n_nulls)
     return xr.DataArray(
-        weights.astype(float),
+        weights,
         {name: ("edge", values) for name, values in labels.items()},
         ("edge", "null"),
         "null_weight",
@@ -86,42 +80,3 @@ def _places(problem: Problem, pairs: list[tuple[str, str]]) -> np.ndarray:
             )
         places.append(cell.item())
     return np.array(places, np.int32)
-
-
-def _draw(
-    driver: Driver, comparison: Comparison, places: np.ndarray, n_nulls: int
-) -> np.ndarray:
-    firsts = range(0, n_nulls, comparison.plan.batch)
-    tasks, chunks = (np.array(first, np.int32) for first in firsts), []
-    with (
-        # As in `Driver.scores`: other rounding could turn a tie into a win.
-        precision(double=has_double() and not isinstance(comparison.null, Reordering)),
-        Progress("Nulls", n_nulls, driver.progress) as bar,
-    ):
-        for first, chunk in zip(
-            firsts, driver.workers.run(_chunk, (comparison, places), tasks), strict=True
-        ):
-            chunks.append(chunk[:, : n_nulls - first])
-            bar.advance(chunks[-1].shape[1])
-    raise_host_errors(comparison.method)
-    weights = np.hstack(chunks)
-    if not np.isfinite(weights).all():
-        raise ValueError(
-            f"The method {comparison.method.name!r} gave NaN or infinite weights for a "
-            "null. Make it return 0 where a weight is undefined."
-        )
-    return weights
-
-
-@kernel
-def _chunk(
-    comparison: Comparison, places: Int32[Array, " edge"], first: Int32[Array, ""]
-) -> Float[Array, "edge null"]:
-    numbers = first + jnp.arange(comparison.plan.batch, dtype=jnp.int32)
-    return comparison.null_weights(lax.optimization_barrier(numbers))[places]
-
-
-def _share_beaten(iw: np.ndarray, nulls: np.ndarray, resolution: float) -> np.ndarray:
-    own = iw.astype(np.float32)[:, None]
-    margin = np.asarray(slack(jnp.asarray(own), resolution))
-    return (1 + (nulls < own - margin).mean(1) - (nulls > own + margin).mean(1)) / 2

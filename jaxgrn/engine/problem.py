@@ -88,12 +88,12 @@ class Problem:
         """Lay values out as [source, target], with NaN where there is no edge."""
         return np.append(per_edge, np.nan)[self._edge_in_cell]
 
-    def laid_out(self, matrices: np.ndarray) -> np.ndarray:
-        """Restore the flat genes to [..., source, target], with NaN for no edge."""
-        cells = np.append(self.edges, 0)[self._edge_in_cell]
-        values = np.take(matrices.reshape(*matrices.shape[:-2], -1), cells, -1)
-        values[..., self._edge_in_cell < 0] = np.nan
-        return values
+    def laid_out(self, matrices: np.ndarray, blank: float) -> np.ndarray:
+        """Restore the flat genes to [..., source, target], `blank` where no edge is."""
+        for axis, genes in (-2, self.sources), (-1, self.targets):
+            if not self.moving[genes].all():
+                matrices = matrices.take(np.cumsum(self.moving[genes]) - 1, axis)
+        return np.where(self._edge_in_cell < 0, blank, matrices)
 
     @cached_property
     def _edge_in_cell(self) -> np.ndarray:

@@ -25,6 +25,7 @@ _CPU_OPTIONS = {
         "cpu-parallel-task-assigner,cse_barrier_expander,small-while-loop-hoisting"
     ),
 }
+_WIDE_STEP = 2**15
 
 
 def current_device() -> Any:
@@ -35,9 +36,29 @@ def current_device() -> Any:
     return chosen
 
 
+def _platform() -> str:
+    return current_device().platform
+
+
+def on_cpu() -> bool:
+    """Whether work is sized for a CPU's cache, and not for an accelerator."""
+    return _platform() == "cpu"
+
+
 def has_double() -> bool:
     """Whether the current device computes in float64."""
-    return current_device().platform != "tpu"
+    return _platform() != "tpu"
+
+
+def device_for(lanes: int) -> Any:
+    """Where to run a solver, whose many small steps are each `lanes` numbers wide.
+
+    An accelerator waits for the host at every step, which only wide steps repay.
+    """
+    allowed = jax.config.values["jax_platforms"] or "cpu"
+    if on_cpu() or lanes >= _WIDE_STEP or "cpu" not in allowed:
+        return current_device()
+    return jax.local_devices(backend="cpu")[0]
 
 
 @contextlib.contextmanager
@@ -55,12 +76,12 @@ def precision(*, double: bool, device: Any = None) -> Iterator[None]:
 
 def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
     """`eqx.filter_jit`, with the compiler options that suit the current device."""
-    on_cpu = eqx.filter_jit(function, compiler_options=_CPU_OPTIONS)  # type: ignore[call-overload]
+    for_cpu = eqx.filter_jit(function, compiler_options=_CPU_OPTIONS)  # type: ignore[call-overload]
     elsewhere = eqx.filter_jit(function)
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Result:
-        compiled = on_cpu if current_device().platform == "cpu" else elsewhere
+        compiled = for_cpu if current_device().platform == "cpu" else elsewhere
         return compiled(*args, **kwargs)
 
     return call
@@ -86,7 +107,8 @@ def run_tasks(
     take turns.
     """
     device, double = current_device(), jax.config.values["jax_enable_x64"]
-    workers = n_cores() if device.platform == "cpu" and not alone else 1
+    # An accelerator computes one task while the result of another is copied back.
+    workers = 1 if alone else n_cores() if on_cpu() else 2
 
     def run(task: Task) -> Result:
         with precision(double=double, device=device):  # These are set per thread.

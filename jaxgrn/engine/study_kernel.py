@@ -18,16 +18,17 @@ from ..batch.random import below, branch, draws_at
 from ..batch.samples import Roles, Shape, Timeline
 from ..batch.sorting import doubled_ranks, slack
 from ..methods.base import Method
+from ..scoring.tally import share_beaten
 from ..simulation.noise import add_noise
 from . import planning
 from .kernels import single
-from .runtime import current_device, kernel
+from .runtime import kernel, on_cpu
 
 _stored = lax.optimization_barrier
 
 SCORES = "iw", "nw", "es", "ers"
 N_MEMBERS = 36  # The built-in pairs of motif and gate, which come first.
-_POINTS = {"cpu": 64, "other": 320}
+_CPU_POINTS, _POINTS = 64, 320
 # Exact weights are ranked more finely than float32 nulls: faint signals need it.
 _FINER = 50
 
@@ -59,7 +60,7 @@ class Setup(eqx.Module):
     ) -> "Setup":
         timeline = Timeline.of([times])
         shape = method.check(Shape(len(times), n_genes, n_genes, timeline))
-        most = _POINTS.get(current_device().platform, _POINTS["other"])
+        most = _CPU_POINTS if on_cpu() else _POINTS
         plan = planning.plan(method, shape, most * max(n_nulls, N_MEMBERS), memory)
         points = min(plan.batch, most)
         roles = Roles(
@@ -230,5 +231,5 @@ def _against_nulls(
     )
     # Dividing by a scalar may or may not be compiled to an inexact product.
     n_nulls = _stored(jnp.full_like(iw, setup.n_nulls))
-    es, ers = ((n_nulls + lead.astype(jnp.float32)) / (2 * n_nulls) for lead in leads)
+    es, ers = (share_beaten(lead.astype(jnp.float32), n_nulls) for lead in leads)
     return total / n_nulls, es, ers

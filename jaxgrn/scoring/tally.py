@@ -9,7 +9,20 @@ from jaxtyping import Array, Bool, Float, Int32
 
 from ..batch.axes import fold
 from ..batch.sorting import slack
-from .ranking import MAX_SORTED_EDGES, BinnedRanks, SortedRanks
+from .ranking import MAX_SORTED_EDGES, BinnedRanks, SortedRanks, Verdicts
+
+
+def verdicts(
+    weights: Float[Any, " edge"], nulls: Float[Any, "edge null"], resolution: float
+) -> Verdicts:
+    """Which nulls each weight beats, and which beat it."""
+    margin = slack(weights, resolution)
+    return nulls < (weights - margin)[:, None], nulls > (weights + margin)[:, None]
+
+
+def share_beaten(lead: Any, n_nulls: Any) -> Any:
+    """ES or ERS from the wins less the losses. A tie counts as half a win."""
+    return (n_nulls + lead) / (2 * n_nulls)
 
 
 class Tally(NamedTuple):
@@ -42,7 +55,7 @@ class Tally(NamedTuple):
         for name, won, lost in ("es", wins, losses), ("ers", rank_wins, rank_losses):
             lead = (won - lost) / n_nulls
             variance = ((won + lost) / n_nulls - lead**2).clip(0)
-            scores[name] = (n_nulls + won - lost) / (2 * n_nulls)
+            scores[name] = share_beaten(won - lost, n_nulls)
             scores[f"{name}_se"] = (variance / n_nulls) ** 0.5 / 2
         p = (1 + n_nulls - wins) / (n_nulls + 1)
         return scores | {"p": p, "p_se": (p * (1 - p) / n_nulls) ** 0.5}
@@ -68,9 +81,7 @@ class Observed(eqx.Module):
         self, nulls: Float[Array, "edge null"], counted: Bool[Array, " null"]
     ) -> Tally:
         """Compare with a chunk of nulls, of which the uncounted are padding."""
-        weights = self.weights[:, None]
-        margin = slack(weights, self.resolution)
-        by_weight = nulls < weights - margin, nulls > weights + margin
+        by_weight = verdicts(self.weights, nulls, self.resolution)
         outcomes = *by_weight, *self.ranks.compare(nulls)
         counts = ((won & counted[None]).sum(1, dtype=jnp.int32) for won in outcomes)
         nulls = lax.optimization_barrier(jnp.where(counted[None], nulls, 0).T)

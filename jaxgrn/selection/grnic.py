@@ -10,10 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from ..batch.linalg import each
 from ..data.screens import experiments
-from ..engine.runtime import current_device, kernel, precision, run_tasks
+from ..engine.memory import shrinking_to_fit, working_memory
+from ..engine.runtime import kernel, on_cpu, precision, run_tasks
 from .candidates import Candidates
 
-_CPU_BLOCK_CELLS, _BLOCK_CELLS = 2**19, 2**25
+_BYTES_PER_CELL, _CPU_CELLS = 64, 2**19
 
 
 class _Screen(NamedTuple):
@@ -25,6 +26,7 @@ class _Screen(NamedTuple):
     cutoff: Float[Any, ""]  # Singular values below it are dropped.
 
 
+@shrinking_to_fit
 def prediction_errors(
     candidates: Candidates, changes: np.ndarray, design: np.ndarray, seed: int
 ) -> Float[np.ndarray, "2 candidate"]:
@@ -35,7 +37,7 @@ def prediction_errors(
     np.add.at(means, which, observed / counts[which, None])
     orders = np.tile(np.arange(len(first), dtype=np.int32), (len(networks), 1))
     orders = np.random.default_rng(seed).permuted(orders, axis=1)
-    cells = _CPU_BLOCK_CELLS if current_device().platform == "cpu" else _BLOCK_CELLS
+    cells = _CPU_CELLS if on_cpu() else int(working_memory()[0] / _BYTES_PER_CELL)
     size = max(1, cells // (max(means.shape) * means.shape[1]))
     size = min(size, len(networks))
 

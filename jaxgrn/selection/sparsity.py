@@ -75,7 +75,7 @@ def select_sparsity(
     else:
         candidates = from_stack(method, problem)
         attrs |= {"method": "given", "method_settings": ""}
-    links = _restored(candidates.networks != 0, problem)
+    links = problem.laid_out(candidates.networks != 0, False)
     errors = grnic.prediction_errors(candidates, problem.values, design, seed)
     curves = grnic.curves(links.any(2).sum(1), errors)
     n_links, cost = np.count_nonzero(links, (1, 2)), curves["grnic"]
@@ -113,17 +113,6 @@ def _sizes(n_genes: int, span: Any, most: int | None) -> tuple[np.ndarray, float
     return sizes, max(1, (high - low) / (most - 1))
 
 
-def _restored(matrices: np.ndarray, problem: Problem) -> np.ndarray:
-    """Links among all genes, flat ones too, with none from a gene to itself."""
-    genes, moving = np.arange(matrices.shape[-1]), np.flatnonzero(problem.moving)
-    matrices[:, genes, genes] = False
-    if problem.moving.all():
-        return matrices
-    links = np.zeros((len(matrices), *[len(problem.genes)] * 2), bool)
-    links[:, moving[:, None], moving] = matrices
-    return links
-
-
 def _agreement(links: np.ndarray, n_links: np.ndarray, test: Problem) -> np.ndarray:
     q = test.matrix(Driver(test, 0, None, False).significance()["q"])
     if not (accepted := q <= Knockdown().fdr).any():
@@ -143,12 +132,10 @@ def _labelled(
     attrs: dict[str, Any],
 ) -> xr.Dataset:
     network, n_links = candidates.networks[attrs["chosen"]], links.sum((1, 2))
-    weights = network.ravel()
+    weights = network
     if not candidates.signed:
-        weights = weights * np.sign(np.corrcoef(problem.values.T)).ravel()
-    rows = np.cumsum(problem.moving) - 1
-    is_edge = np.outer(problem.moving, problem.moving) & ~np.eye(len(rows), dtype=bool)
-    weights = np.where(is_edge, weights.reshape(network.shape)[rows][:, rows], np.nan)
+        weights = weights * np.sign(np.corrcoef(problem.values.T))
+    weights = problem.laid_out(weights, np.nan)
     over = {"links": n_links, "links_per_gene": n_links / len(network)}
     if candidates.penalties is not None:
         over["penalty"] = candidates.penalties

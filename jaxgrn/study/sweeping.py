@@ -13,7 +13,7 @@ import xarray as xr
 
 from ..batch.samples import Shape, Timeline
 from ..data.settings import require_count
-from ..engine.planning import check_memory_budget
+from ..engine.memory import check_budget, shrinking_to_fit
 from ..engine.progress import Progress
 from ..engine.runtime import has_double, n_cores, precision
 from ..engine.study_kernel import score_points
@@ -24,6 +24,7 @@ from .landscapes import Landscapes
 from .results import PART, Results, rows_per_part
 
 
+@shrinking_to_fit
 def sweep(
     study: Study,
     store: str | os.PathLike | None = None,
@@ -50,7 +51,7 @@ def sweep(
     if not isinstance(study, Study):
         raise TypeError(f"`sweep` runs a `jg.Study`, not {study!r}.")
     require_count("seed", seed, 0)
-    check_memory_budget(memory)
+    check_budget(memory)
     # Far enough ahead that the cores stay busy while a part is written.
     results, workers = Results(study, int(seed)), Workers(ahead=12)
     with results.filling(store), precision(double=has_double()):
@@ -125,9 +126,10 @@ class Estimate(NamedTuple):
         return f"About {total} ({each}), storing at most {self.nbytes / 1e6:,.0f} MB."
 
 
+@shrinking_to_fit
 def estimate(study: Study, memory: float | None = None) -> Estimate:
     """Time a few short tasks of each method, and scale them to the whole study."""
-    check_memory_budget(memory)
+    check_budget(memory)
     workers, seconds = Workers(), dict.fromkeys(study.methods, 0.0)
     samples = [
         Landscapes(study, 0, stimulated, study.profiles[0], study.k[:1])
