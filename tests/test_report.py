@@ -318,6 +318,8 @@ def test_bad_input_is_explained_and_nothing_is_written(result, store, tmp_path):
     gold.write_text("G1\tG2\t1\n")
     texts.write_text("source\ttarget\tiw\tp\nG1\tG2\t1\tsmall\n")
     sweep = jg.load(store)
+    wide = sweep.isel(k_a=[0] * 1000, k_b=[0] * 1000)
+    wide = wide.assign_coords(k_a=np.arange(1000), k_b=np.arange(1000))
     cases = [
         (tmp_path / "absent.nc", FileNotFoundError, "no result at"),
         (tmp_path, ValueError, "not a saved jaxgrn result"),
@@ -327,7 +329,8 @@ def test_bad_input_is_explained_and_nothing_is_written(result, store, tmp_path):
         (result.where(False), ValueError, "no edges"),
         (sweep.isel(gate=0, drop=True), ValueError, "lacks 'gate'"),
         (sweep.sel(source="A", target="A"), ValueError, "has no edge"),
-        (sweep.isel(k_a=[0] * 1000, k_b=[0] * 1000), ValueError, "a slice at a time"),
+        (wide, ValueError, "a slice at a time"),
+        (sweep.isel(gate=[]), ValueError, "empty along 'gate'"),
     ]
     for given, error, message in cases:
         with pytest.raises(error, match=message):

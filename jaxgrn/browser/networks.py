@@ -133,21 +133,25 @@ def _chance_shares(attrs: Mapping[str, Any]) -> list[float]:
     return [count / n_values for count in counts]
 
 
+def _correlation(*columns: np.ndarray) -> float:
+    # Squares of extreme weights would give NaN, which a page cannot parse.
+    return float(np.corrcoef([x / np.abs(x).max() for x in columns])[0, 1])
+
+
 def _dots(scores: _Scores, names: _Naming) -> dict[str, Any]:
     """A fair sample of edges, for the plot of IW against NW."""
     known = np.flatnonzero(np.isfinite(scores["iw"]) & np.isfinite(scores["nw"]))
     iw, nw = scores["iw"][known], scores["nw"][known]
-    varies = np.ptp(iw) > 0 and np.ptp(nw) > 0
+    varies = len(known) and np.ptp(iw) > 0 and np.ptp(nw) > 0
     size = min(len(known), MAX_DOTS)
     pairs = np.sort(np.random.default_rng(0).choice(known, size, replace=False))
     columns = dict(zip(ENDS, names(pairs), strict=True))
     columns |= {name: scores[name][pairs] for name in ("iw", "nw")}
     if "es" in scores:
-        columns["es"] = np.where(
-            np.isfinite(es := scores["es"][pairs]), es, np.array(None)
-        )
+        es = scores["es"][pairs]
+        columns["es"] = np.where(np.isfinite(es), es, np.array(None))
     return {
         "columns": {name: column.tolist() for name, column in columns.items()},
         "total": len(known),
-        "correlation": float(np.corrcoef(iw, nw)[0, 1]) if varies else None,
+        "correlation": _correlation(iw, nw) if varies else None,
     }

@@ -9,13 +9,13 @@ import numpy as np
 import xarray as xr
 
 from ..data.edges import ENDS
-from ..data.naming import quoted
 from ..engine.landscape import noise_draws, stimulus
 from ..simulation.five_node import TIMES
 from ..simulation.gates import GATES, Gate
 from ..simulation.motifs import MOTIFS, Motif
 from ..simulation.noise import add_noise
 from ..simulation.profiles import PROFILES, Profile
+from ..study.analyses.tables import DIMENSIONS, KINETICS, levels, ordered, require
 from ..study.design import HIDDEN, INTERVALS
 from ..study.results import PART
 from .blocks import Block, quantised
@@ -27,33 +27,32 @@ MAX_FINE_VALUES = 10_000_000
 MAX_VALUES = 600_000_000  # Past this, a browser's tab may run out of memory.
 
 _IS_SHARE = {"iw": False, "nw": False, "es": True, "ers": True}
-_CIRCUIT, _POINT = ("motif", "gate"), ("k_a", "k_b")
+_CIRCUIT = "motif", "gate"
 # One block for each combination of these, which is also how a store is chunked.
 _SCORE_BLOCK = PART[:-1]
 _COURSE_BLOCK = "stimulated", "profile", *_CIRCUIT
-_FACTORS = *_SCORE_BLOCK, *_CIRCUIT, *_POINT, *ENDS
 
 
 def sweep_content(result: xr.Dataset) -> Content:
     """The page of a sweep, or of any slice of one that has kept its labels."""
     _check(result)
-    levels = {dim: _levels(result, dim) for dim in _FACTORS}
+    factors = {dim: levels(result, dim) for dim in DIMENSIONS}
     n_values = len(_IS_SHARE) * result["iw"].size
     steps = FINE_STEPS if n_values <= MAX_FINE_VALUES else COARSE_STEPS
     blocks = _score_blocks(result, steps)
     index: dict[str, Any] = {
-        "levels": levels,
+        "levels": factors,
         "scoreBlock": _SCORE_BLOCK,
-        "truth": _ordered(result["truth"], ["motif", *ENDS]).tolist(),
+        "truth": ordered(result["truth"], ["motif", *ENDS]).values.tolist(),
         "hidden": HIDDEN,
     }
     if "trajectory" in result:
-        noisy = max(levels["noise"]) > 0 and "seed" in result.attrs
+        noisy = max(factors["noise"]) > 0 and "seed" in result.attrs
         blocks = itertools.chain(blocks, _course_blocks(result, noisy, steps))
         index["courses"] = _course_index(result)
     text = {
         "settings": settings(result.attrs),
-        "n_datasets": result["iw"].size // math.prod(len(levels[e]) for e in ENDS),
+        "n_datasets": result["iw"].size // math.prod(len(factors[e]) for e in ENDS),
         "steps": steps if steps == COARSE_STEPS else None,
         "share_done": float(result["done"].mean()) if "done" in result else 1,
     }
@@ -61,35 +60,14 @@ def sweep_content(result: xr.Dataset) -> Content:
 
 
 def _check(result: xr.Dataset) -> None:
-    needed = [*_IS_SHARE, "truth", *_FACTORS]
-    if missing := [name for name in needed if name not in result.variables]:
-        raise ValueError(
-            f"This sweep lacks {quoted(missing)}. Report what `sweep` returned, or a "
-            "slice of it made with `.sel` and without `drop=True`."
-        )
-    if (
-        not result["iw"].size
-        or len({*_levels(result, "source"), *_levels(result, "target")}) < 2
-    ):
-        raise ValueError(
-            "This slice of the sweep has no edge. Keep a level of each factor."
-        )
+    require(result, *_IS_SHARE, "truth")
+    if len({gene for end in ENDS for gene in levels(result, end)}) < 2:
+        raise ValueError("This slice has no edge. Keep two different genes.")
     if (n_values := len(_IS_SHARE) * result["iw"].size) > MAX_VALUES:
         raise ValueError(
             f"This sweep has {n_values:,} scores, and one page holds {MAX_VALUES:,}. "
             "Report a slice at a time, such as `result.isel(method=[0])`."
         )
-
-
-def _levels(result: xr.Dataset, dim: str) -> list[Any]:
-    return np.atleast_1d(result[dim]).tolist()
-
-
-def _ordered(array: xr.DataArray, dims: Sequence[str]) -> np.ndarray:
-    """Read `array` with just these axes, restoring any that a slice took away."""
-    array = array.compute()
-    lost = [dim for dim in dims if dim not in array.dims]
-    return array.expand_dims(lost).transpose(*dims).to_numpy()
 
 
 def _parts(
@@ -103,28 +81,28 @@ def _parts(
 
 
 def _score_blocks(result: xr.Dataset, steps: int) -> Iterator[Block]:
-    n_points = math.prod(result[dim].size for dim in _POINT)
+    n_points = math.prod(result[dim].size for dim in KINETICS)
     for name, part in _parts(result, "scores", _SCORE_BLOCK):
         arrays: dict[str, np.ndarray] = {}
         for score, is_share in _IS_SHARE.items():
             # Circuits share their nulls, so side by side their NW deflates to little.
-            landscapes = _ordered(part[score], [*ENDS, *_CIRCUIT, *_POINT])
-            rows = landscapes.reshape(-1, n_points)
+            landscapes = ordered(part[score], [*ENDS, *_CIRCUIT, *KINETICS])
+            rows = landscapes.values.reshape(-1, n_points)
             arrays |= quantised(score, rows, steps, shares=is_share)
         yield Block.of(name, arrays)
 
 
 def _course_index(result: xr.Dataset) -> dict[str, Any]:
-    times = _levels(result, "time")
+    times = levels(result, "time")
     return {
         "block": _COURSE_BLOCK,
         "times": times,
-        "genes": _levels(result, "gene"),
+        "genes": levels(result, "gene"),
         "spans": {name: TIMES[rows] for name, rows in INTERVALS.items()},
         # A result names its profiles, but does not keep their shapes.
         "stimuli": [
             stimulus(name).sel(time=times).values.tolist() if name in PROFILES else None
-            for name in _levels(result, "profile")
+            for name in levels(result, "profile")
         ],
     }
 
@@ -133,7 +111,7 @@ def _course_blocks(result: xr.Dataset, noisy: bool, steps: int) -> Iterator[Bloc
     n_times = result["time"].size
 
     def rows(courses: xr.DataArray) -> np.ndarray:
-        return _ordered(courses, [*_POINT, "gene", "time"]).reshape(-1, n_times)
+        return ordered(courses, [*KINETICS, "gene", "time"]).values.reshape(-1, n_times)
 
     for outer, stimulated in _parts(result, "courses", _COURSE_BLOCK[:2]):
         loaded = stimulated[["trajectory"]].compute()  # A store's chunk, read once.
@@ -153,8 +131,8 @@ def _draws(part: xr.Dataset) -> xr.DataArray:
         Gate(GATES["OR"], name=part["gate"].item()),
         part["stimulated"].item(),
         Profile([1], name=part["profile"].item()),
-        k_a=_levels(part, "k_a"),
-        k_b=_levels(part, "k_b"),
+        k_a=levels(part, "k_a"),
+        k_b=levels(part, "k_b"),
         seed=int(part.attrs["seed"]),
     )
-    return draws.sel(time=_levels(part, "time"), gene=_levels(part, "gene"))
+    return draws.sel(time=levels(part, "time"), gene=levels(part, "gene"))

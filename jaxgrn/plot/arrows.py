@@ -32,6 +32,7 @@ HEADS = {
     "linked": ArrowStyle("-"),
 }
 _ROUNDS = 60
+_MOST_PLACED = 300  # More are slow to place, and their names would overlap.
 
 
 def genes_of(edges: pd.DataFrame) -> list[str]:
@@ -41,6 +42,11 @@ def genes_of(edges: pd.DataFrame) -> list[str]:
 def layout(edges: pd.DataFrame, ax: Axes) -> Positions:
     """Place genes as far apart as the paths between them are long."""
     graph = nx.Graph(sorted(map(tuple, edges[ENDS].values)))
+    if len(graph) > _MOST_PLACED:
+        raise ValueError(
+            f"These edges join {len(graph):,} genes, and a picture places at most "
+            f"{_MOST_PLACED}. Lower `top`, or give `positions`."
+        )
     steps = nx.floyd_warshall_numpy(graph)
     # Separate parts sit side by side; infinitely far apart, each would be a dot.
     steps[np.isinf(steps)] = steps[np.isfinite(steps)].max() * 0.6 + 1.5
@@ -78,19 +84,16 @@ def width(size: float) -> float:
 def draw(ax: Axes, edges: pd.DataFrame, positions: Positions) -> None:
     """Draw edges that have a `head`, `colour`, `size` and `solid`; the first on top."""
     genes = genes_of(edges)
-    if missing := [gene for gene in genes if gene not in positions]:
+    if missing := [
+        g for g in genes if g not in positions or np.shape(positions[g]) != (2,)
+    ]:
         raise ValueError(f"`positions` needs an (x, y) for {quoted(missing)}.")
     box = {"boxstyle": "round,pad=0.35,rounding_size=0.7", "fc": "white", "lw": 0.8}
-    text: dict[str, Any] = {
-        "ha": "center",
-        "va": "center",
-        "color": INK,
-        "bbox": box,
-    } | canvas.PLAIN
+    text: dict[str, Any] = {"ha": "center", "va": "center", "c": INK, **canvas.PLAIN}
     names = {}
     for gene in genes:
-        x, y = positions[gene]
-        names[gene] = ax.text(x, y, gene, size=_font_size(len(genes)), **text)
+        (x, y), size = positions[gene], _font_size(len(genes))
+        names[gene] = ax.text(x, y, canvas.legible(gene), size=size, bbox=box, **text)
     pairs = set(map(tuple, edges[ENDS].values))
     for edge in edges[::-1].to_dict("records"):
         source, target = edge["source"], edge["target"]

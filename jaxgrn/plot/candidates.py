@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..data.naming import quoted
-from ..scoring.accuracy import aligned, evaluate
+from ..scoring.accuracy import evaluate, true_links_per_gene
 from . import canvas
 from .canvas import BLUE, GREEN, GREY, INK, ORANGE, PINK
 
@@ -97,10 +97,8 @@ def sparsity_choices(results: Mapping[str, xr.Dataset], truth: Any) -> Figure:
             panel.plot(values[picks], [row, row], color=GREY, linewidth=0.8)
             for kind, pick in zip(marks, picks, strict=False):
                 mark(panel, kind, values[pick], row)
-        known = aligned(result, truths[label])[2].where(result["iw"].notnull().values)
-        n_genes = result["iw"].notnull().any("target").sum()
-        mark(right, "truth", float((abs(known) > 0).sum() / n_genes), row)
-    left.set_yticks(range(len(results)), map(str, results), **canvas.PLAIN)
+        mark(right, "truth", true_links_per_gene(result, truths[label]), row)
+    left.set_yticks(range(len(results)), map(canvas.legible, results), **canvas.PLAIN)
     left.set(xlabel="F1", xlim=(0, 1), ylim=(len(results) - 0.5, -0.5))
     right.relim()
     right.set(xlabel=_DENSITY, xlim=(0, 1.1 * right.dataLim.xmax))
@@ -112,6 +110,15 @@ def sparsity_choices(results: Mapping[str, xr.Dataset], truth: Any) -> Figure:
 def _check(result: xr.Dataset) -> None:
     if not isinstance(result, xr.Dataset) or "grnic" not in result:
         raise ValueError("This picture needs what `jg.select_sparsity` returns.")
+    links = result["links"].values
+    chosen = result.attrs.get("chosen", links.size)
+    # `chosen` is a place, which a slice of the candidates would shift.
+    if not (links.ndim and chosen < links.size) or (
+        "selected" in result and (result["selected"] == 1).sum() != links[chosen]
+    ):
+        raise ValueError(
+            "This picture needs the whole result of `jg.select_sparsity`, not a slice."
+        )
 
 
 def _f1(result: xr.Dataset, truth: Any) -> np.ndarray:

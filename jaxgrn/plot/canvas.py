@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
 # Okabe and Ito's colours, which stay apart under every kind of colour blindness.
 BLUE, ORANGE, GREEN, PINK, SKY, RED, INK = COLOURS = (
@@ -70,6 +71,11 @@ def panels(
     """A grid of axes of this size, with a margin for what they share."""
     n_panels = n_rows * n_columns
     if ax is not None:
+        if not isinstance(ax, Axes):
+            raise TypeError(
+                "`ax` must be one matplotlib Axes, as from `figure.add_subplot()`, not "
+                f"a {type(ax).__name__}."
+            )
         if n_panels > 1:
             raise ValueError(
                 f"This picture has {n_panels} panels, and `ax` holds one. Leave out "
@@ -84,10 +90,14 @@ def panels(
     width, height = n_columns * size[0] + margin[0], n_rows * size[1] + margin[1]
     figure = Picture((max(width, 4.8), height), layout="constrained")
     axes = figure.subplots(n_rows, n_columns, squeeze=False, **options)
-    for each in axes.flat:
-        each.spines[["top", "right"]].set_visible(False)
-        each.tick_params(labelsize="small")
+    tidy(axes.flat)
     return figure, axes
+
+
+def tidy(axes: Iterable[Axes]) -> None:
+    for ax in axes:
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.tick_params(labelsize="small")
 
 
 def wrapped(
@@ -110,17 +120,29 @@ def annotate(axes: Any, x: str = "", y: str = "", heading: str = "") -> None:
         first.set_xlabel(x, **PLAIN)
         first.set_ylabel(y, **PLAIN)
         lines = filter(None, [heading, first.get_title()])
-        first.set_title("\n".join(lines), size="medium", wrap=True, **PLAIN)
+        headline(first.set_title, "\n".join(lines))
         return
     figure = first.figure
     setters = figure.supxlabel, figure.supylabel, figure.suptitle
     for put, text in zip(setters, (x, y, heading), strict=True):
         if text:
-            put(text, size="medium", **PLAIN)
+            put(legible(text), size="medium", **PLAIN)
+
+
+def legible(text: object) -> str:
+    """Text with its control characters spelt out, as no font or SVG file has them."""
+    return "".join(
+        c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text)
+    )
+
+
+def headline(put: Callable[..., Text], text: str) -> None:
+    """Set a title that wraps, unless wrapping would measure a name as a formula."""
+    put(legible(text), size="medium", wrap="$" not in text, **PLAIN)
 
 
 def title(ax: Axes, text: str) -> None:
-    ax.set_title(text, size="medium", **PLAIN)
+    ax.set_title(legible(text), size="medium", **PLAIN)
 
 
 def legend(
@@ -134,7 +156,7 @@ def legend(
         options |= {"loc": "center left", "bbox_to_anchor": (1.02, 0.5)}
     key = (first.figure if others else first).legend(
         list(entries.values()),
-        list(entries),
+        list(map(legible, entries)),
         title=heading or None,
         frameon=False,
         fontsize="small",

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ..data.expression import Expression
 from ..data.inputs import as_expression, gene_indices
-from ..study.analyses.tables import KINETICS, choice
+from ..study.analyses.tables import KINETICS, choice, require_levels
 from . import canvas, facets
 from .canvas import BLUE
 
@@ -74,6 +74,7 @@ def _measured(data: Expression, genes: Any, ax: Axes | None) -> Figure:
 
 
 def _simulated(data: xr.DataArray, genes: Any, spread: bool, ax: Axes | None) -> Figure:
+    require_levels(data)
     if "gene" not in data.coords:
         data = data.assign_coords(gene=str(data.name))
     if not spread:
@@ -88,6 +89,8 @@ def _simulated(data: xr.DataArray, genes: Any, spread: bool, ax: Axes | None) ->
     shown = (
         names if genes is None else [choice(g, names, "gene") for g in np.ravel(genes)]
     )
+    if not shown or data.sel(gene=shown).isnull().all():
+        raise ValueError("There is no level to draw. Choose other `genes` or levels.")
     colours = dict(zip(names, canvas.palette(names), strict=True))
     factors = ([], []) if spread else (["k_b"], ["k_a"])
     several = not spread and set(KINETICS) & set(data.dims)

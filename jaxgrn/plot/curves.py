@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..data.edges import check_top, one_network
-from ..scoring.accuracy import aligned, evaluate, hit_rates, scored_pairs
+from ..scoring.accuracy import curves
 from ..scoring.rules import DEFAULT_Q, PAPER_RULES, select
-from . import canvas
+from ..study.analyses.tables import require_levels
+from . import canvas, facets
 from .canvas import BLUE, COLOURS, GREY, INK, LABELS, MARKERS, ORANGE
 
 RULE_LABELS = {
@@ -32,38 +33,32 @@ def accuracy(result: xr.Dataset | xr.DataArray, truth: Any) -> Figure:
         result: What `confidence`, `infer` or `select_sparsity` returns.
         truth: As for `jg.evaluate`: a [source, target] matrix, or a file.
     """
-    scores = one_network(result).assign_attrs(result.attrs)
-    areas = evaluate(scores, truth)
-    weights, _, known = aligned(scores, truth)
-    pairs, true = scored_pairs(known)
-
-    def place(right: Any, called: Any) -> tuple[tuple, tuple]:
-        rates = hit_rates(right, called, true.sum(), (~true).sum())
-        precision = right / np.where(called, called, np.nan)
-        recall = rates["sensitivity"]
-        return (1 - rates["specificity"], recall), (recall, precision)
-
-    # Tied edges enter together, and NaN sorts last.
-    _, tie, sizes = np.unique(-weights.values[pairs], False, True, True)
-    roc, (recall, precision) = place(np.bincount(tie, true).cumsum(), sizes.cumsum())
+    scores = _inferred(result)
+    areas, curve, points = curves(scores, truth, _selections(scores))
+    recall, precision = (
+        np.append(0, curve["sensitivity"]),
+        curve["precision"].to_numpy(),
+    )
     figure, axes = canvas.panels(1, 2, (3.4, 3.2), margin=(1.9, 0.6))
     left, right = axes[0]
-    left.plot(*(np.append(0, rate) for rate in roc), color=INK)
+    left.plot(np.append(0, 1 - curve["specificity"]), recall, color=INK)
     left.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=0.8)
-    right.step(np.append(0, recall), np.append(precision[0], precision), color=INK)
-    canvas.guide(right, true.mean())
+    right.step(recall, np.append(precision[0], precision), color=INK)
+    canvas.guide(right, precision[-1])  # With every edge called, which is chance.
     entries = {}
-    for i, (label, chosen) in enumerate(_selections(scores).items()):
-        called = chosen[pairs]
+    for (label, rule), colour, marker in zip(
+        points.iterrows(), COLOURS, MARKERS, strict=False
+    ):
         style: dict[str, Any] = {
-            "color": COLOURS[i],
-            "marker": MARKERS[i],
-            "linestyle": "",
+            "color": colour,
+            "fillstyle": "none",
+            "ms": 8,
+            "mew": 1.8,
         }
-        style |= {"markersize": 8, "fillstyle": "none", "markeredgewidth": 1.8}
-        points = place((called & true).sum(), called.sum())
-        for panel, point in zip(axes[0], points, strict=True):
-            (entries[f"{label} ({called.sum():,})"],) = panel.plot(*point, **style)
+        left.plot(1 - rule["specificity"], rule["sensitivity"], marker, **style)
+        (entries[f"{label} ({rule['called']:,.0f})"],) = right.plot(
+            rule["sensitivity"], rule["precision"], marker, **style
+        )
     for panel in axes.flat:
         panel.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
     canvas.annotate(
@@ -82,7 +77,7 @@ def ranking(result: xr.Dataset | xr.DataArray, top: int | None = 200) -> Figure:
         top: Draw only this many of the heaviest; the rules still see every edge.
     """
     check_top(top)
-    scores = one_network(result)
+    scores = _inferred(result)
     weights, selections = scores["iw"].values.ravel(), _selections(scores)
     n_edges = np.isfinite(weights).sum()
     order = np.argsort(-weights, kind="stable")[:n_edges][:top]
@@ -120,6 +115,13 @@ def ranking(result: xr.Dataset | xr.DataArray, top: int | None = 200) -> Figure:
     axes[-1, 0].set_xlabel("Rank by weight")
     axes[-1, 0].xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
+
+
+def _inferred(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
+    scores = one_network(result).assign_attrs(result.attrs)
+    require_levels(scores)
+    facets.require_values(scores["iw"])
+    return scores
 
 
 def _selections(scores: xr.Dataset) -> dict[str, np.ndarray]:

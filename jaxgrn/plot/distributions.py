@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..study.analyses.tables import KINETICS, require_variation
+from ..study.analyses.tables import KINETICS, require_levels, require_variation
 from . import canvas, facets
 from .canvas import BLUE, INK, LABELS, PALE
 from .facets import Factors
@@ -28,6 +28,9 @@ def null_distribution(nulls: xr.DataArray, *, ax: Axes | None = None) -> Figure:
             "A result keeps no null weights. Get those of a few edges with "
             "`jg.null_weights(data, method, edges)`, and pass them."
         )
+    require_levels(nulls)
+    if "null" not in nulls.dims:
+        raise ValueError("A distribution needs the dimension `null`. Keep all of it.")
     edges = list(nulls.transpose("edge", "null")) if "edge" in nulls.dims else [nulls]
     figure, axes = canvas.wrapped(len(edges), (3.0, 2.4), ax)
     for panel, edge in zip(axes, edges, strict=True):
@@ -79,7 +82,8 @@ def violins(
     """
     score = facets.score_in(result, score)
     require_variation(result, "violins", *KINETICS)
-    (by,), along, down, sideways = facets.factors(by, across, rows, columns)
+    by = facets.factor(by)
+    _, along, down, sideways = facets.factors(by, across, rows, columns)
     data = facets.by_edge(result, [score], edges, [by, *along, *down, *sideways])[score]
     across = along[0] if along else by
     data = facets.dimension(facets.dimension(data, by), across)

@@ -12,7 +12,15 @@ from matplotlib.figure import Figure
 
 from ..data.edges import ENDS, as_pairs
 from ..data.naming import lookup, quoted
-from ..study.analyses.tables import CONDITIONS, KINETICS, SCORES, choice, require
+from ..study.analyses.tables import (
+    CONDITIONS,
+    KINETICS,
+    SCORES,
+    choice,
+    levels,
+    require,
+    require_levels,
+)
 from . import canvas
 
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
@@ -72,11 +80,15 @@ def _combinations(
     return [dict(zip(dims, place, strict=True)) for place in places]
 
 
+def factor(name: str) -> str:
+    """The standard spelling of one factor."""
+    return choice(name, [*CONDITIONS, "edge"], "factor")
+
+
 def factors(*groups: Factors) -> list[list[str]]:
     """Each of a picture's arguments that name factors, as a list of them."""
-    known = [*CONDITIONS, "edge"]
-    lists = [[group] if isinstance(group, str) else group or [] for group in groups]
-    chosen = [[choice(name, known, "factor") for name in group] for group in lists]
+    lists = [[] if group is None else np.ravel(group).tolist() for group in groups]
+    chosen = [[factor(name) for name in group] for group in lists]
     # An earlier argument wins, so that setting one never means resetting another.
     seen: set[str] = set()
     for group in chosen:
@@ -93,7 +105,18 @@ def score_in(result: xr.Dataset, name: str) -> str:
             f"This picture needs {name!r}, from what `jg.confidence`, `jg.sweep` or "
             "`jg.validate` returns."
         )
+    require_levels(result)
     return name
+
+
+def require_values(data: xr.DataArray) -> None:
+    """Raise unless there is a number to draw."""
+    if not np.isfinite(data).any():
+        where = caption(data).replace("\n", ", ")
+        raise ValueError(
+            f"There is nothing to draw: no edge was inferred{where and f' ({where})'}. "
+            "Choose other edges or levels, whose genes are not flat."
+        )
 
 
 def first_levels(data: Labelled, keep: Iterable[str]) -> Labelled:
@@ -104,8 +127,13 @@ def first_levels(data: Labelled, keep: Iterable[str]) -> Labelled:
 
 def edge_pairs(result: xr.Dataset, edges: Any) -> list[tuple[str, str]]:
     """The edges asked for; by default the gate's, or else all that `result` holds."""
-    sources, targets = (np.ravel(result[end]).tolist() for end in ENDS)
+    require(result)
+    sources, targets = (levels(result, end) for end in ENDS)
     held = [(s, t) for s, t in itertools.product(sources, targets) if s != t]
+    if not held:
+        raise ValueError(
+            "The selection has only a self-edge. Keep two different genes."
+        )
     if edges is None:
         return [pair for pair in GATE_EDGES if pair in held] or held
     pairs = as_pairs(edges)
@@ -131,12 +159,7 @@ def by_edge(
         ends = {e: gene for e, gene in zip(ENDS, pair, strict=True) if e in data.dims}
         parts.append(data.sel(ends).drop_vars(ENDS))
     data = xr.concat(parts, pd.Index([arrow(*pair) for pair in pairs], name="edge"))
-    if data[names[0]].isnull().all():
-        raise ValueError(
-            f"There is nothing to draw: {quoted(data['edge'].values)} was not inferred "
-            f"({caption(data) or 'anywhere'}). Choose other `edges`, or other levels "
-            "with `.sel`."
-        )
+    require_values(data[names[0]])
     return data
 
 
@@ -154,7 +177,7 @@ def arrow(source: str, target: str) -> str:
 
 def level(value: Any) -> str:
     """A level of a factor, as it is written in a picture."""
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
+    return f"{value:.3g}" if isinstance(value, float) else canvas.legible(value)
 
 
 def describe(

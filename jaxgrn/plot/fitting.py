@@ -15,6 +15,7 @@ from . import canvas
 from .canvas import BLUE, GREY, INK, ORANGE, PALE, PLAIN
 
 _MODELS_SHOWN = 8
+_ALIKE = 1e-3  # In AIC. A fit leaves models this close in the order given.
 
 
 def fit(result: xr.Dataset) -> Figure:
@@ -25,14 +26,17 @@ def fit(result: xr.Dataset) -> Figure:
     """
     if not isinstance(result, xr.Dataset) or "delta_aic" not in result:
         raise TypeError("`fit` draws what `jg.fit_kinetics` returns.")
+    is_whole = result["estimate"].shape[1:] == (2,) and result["fitted"].ndim == 3
+    if not (is_whole and result["fitted"].size and result["delta_aic"][0] < _ALIKE):
+        raise ValueError(
+            "`fit` needs the best model first and both rates. Pass the whole fit."
+        )
     genes = result["gene"].values[result["observed"].notnull().any("sample")].tolist()
     figure = canvas.Picture((9.5, 5.6), layout="constrained")
     above, below = figure.subfigures(2, 1, squeeze=False)[:, 0]
     courses = above.subplots(1, len(genes), squeeze=False, sharey=True)[0]
     ranking, *rates = below.subplots(1, 3, sharey=True)
-    for ax in *courses, ranking, *rates:
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.tick_params(labelsize="small")
+    canvas.tidy([*courses, ranking, *rates])
     for ax, gene in zip(courses, genes, strict=True):
         _course(ax, result.sel(gene=gene))
     courses[0].set_ylabel("Level")
@@ -51,7 +55,7 @@ def fit(result: xr.Dataset) -> Figure:
         hollow = canvas.symbol(GREY, markerfacecolor="white")
         marks = {"identifiable": canvas.symbol(GREY), "not identifiable": hollow}
         canvas.legend(rates[-1], marks)
-    figure.suptitle(result.attrs["verdict"], size="medium", wrap=True, **PLAIN)
+    canvas.headline(figure.suptitle, result.attrs["verdict"])
     return figure
 
 
@@ -77,7 +81,7 @@ def _ranking(ax: Axes, result: xr.Dataset) -> None:
     ax.scatter(result["delta_aic"], rows, color=_colours(result), clip_on=False)
     canvas.guide(ax, RULED_OUT, "x")
     ax.set_xscale("symlog", linthresh=1)
-    ax.set_yticks(rows, result["model"].values, **PLAIN)
+    ax.set_yticks(rows, map(canvas.legible, result["model"].values), **PLAIN)
     widest = 2 * max(RULED_OUT, float(result["delta_aic"].max()))
     ax.set(xlim=(-0.2, widest), ylim=(len(rows) - 0.5, -0.5))
     ax.set_xlabel("AIC behind the best")

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from ..data.edges import ENDS, check_top, edge_table, in_network, one_network
 from ..data.naming import count
 from ..study.analyses import robustness as analysis
-from ..study.analyses.tables import choice, levels, require
+from ..study.analyses.tables import choice, levels, require, require_levels
 from . import arrows, canvas, facets
 from .arrows import Positions
 from .canvas import GREY, LABELS
@@ -46,6 +46,7 @@ def network(
     if isinstance(result, xr.DataArray) and result.dtype == bool:
         result = result.astype(np.float32)
     scores = one_network(result)
+    require_levels(scores)
     scores["iw"] = scores["iw"].where(scores["source"] != scores["target"])
     edges, heading = _edges_to_draw(scores, top)
     side = min(11, 4.6 + 0.06 * max(0, len(arrows.genes_of(edges)) - 15))

@@ -61,12 +61,10 @@ def landscapes(
             places = facets.ends_and_middle(data.sizes[k])
             axis.set_ticks(places, map(facets.level, data[k].values[places].tolist()))
         if cell.isnull().all():
-            centre: dict[str, Any] = {
-                "ha": "center",
-                "va": "center",
-                "transform": panel.transAxes,
-            }
-            panel.text(0.5, 0.5, "not inferred", color=GREY, size="small", **centre)
+            style: dict[str, Any] = {"ha": "center", "va": "center", "size": "small"}
+            panel.text(
+                0.5, 0.5, "not inferred", c=GREY, transform=panel.transAxes, **style
+            )
     canvas.colour_bar(grid.axes, colours, LABELS[score])
     canvas.annotate(grid.axes, *KINETICS, facets.caption(data))
     return grid.figure
@@ -78,7 +76,8 @@ def gate(gate: "str | Gate", *, ax: Axes | None = None) -> Figure:
 
     from ..simulation.gates import Gate
 
-    gate, inputs = Gate.of(gate), np.linspace(0, 1, 41)
+    gate = Gate.of(gate if isinstance(gate, Gate) else str(gate))
+    inputs = np.linspace(0, 1, 41)
     output = np.asarray(jnp.vectorize(gate.rule)(*np.meshgrid(inputs, inputs)))
     figure, ax = canvas.panel(ax, (4.8, 3.6))
     colours: Any = canvas.shades("activation", [1, output.max()])

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from ..data.edges import ENDS
 from ..study.analyses import interventions as effects
 from ..study.analyses import landscapes as roughness
-from ..study.analyses.tables import KINETICS, choice, require_variation
+from ..study.analyses.quadrants import thresholds
+from ..study.analyses.tables import KINETICS, choice, levels, require_variation
 from . import canvas, facets
 from .canvas import BLUE, GREY, LABELS, MARKERS, ORANGE, PALE
 
@@ -74,15 +75,22 @@ def quadrants(
     y = facets.score_in(result, choice(confidence, canvas.CONFIDENCES, "confidence"))
     data, labels = _gathered(result, ["iw", y], edges), (LABELS["iw"], LABELS[y])
     if "truth" in data:
+        if not data["truth"].any():
+            raise ValueError(
+                "None of these edges is true. Choose others, or use `scores`."
+            )
         data = data[["iw", y]].where(data["truth"] != 0)
     if average and (kinetics := [k for k in KINETICS if k in data.dims]):
         data, labels = data.mean(kinetics), ("Mean IW", f"Mean {y.upper()}")
+    methods = (
+        levels(data, "method")
+        if "method" in data.coords
+        else [result.attrs.get("method", "the method")]
+    )
+    cuts = thresholds(threshold, methods)
     grid = _scatter(data, "iw", y, by, ax)
-    for panel, cell in grid.cells:
-        cut = threshold
-        if isinstance(cut, Mapping):
-            method = cell["method"].item() if "method" in cell else result.method
-            cut = cut[choice(method, list(cut), "method in `threshold`")]
+    for (panel, _), method in zip(grid.cells, methods, strict=True):
+        cut = cuts[method]
         canvas.guide(panel, cut, "x")
         reach = max(panel.get_xlim()[1], 1.3 * cut)
         panel.set_xlim(-0.04 * reach, reach)
@@ -137,6 +145,7 @@ def interventions(
         result.sel(narrow), score=score, baseline=baseline, tolerance=tolerance
     )
     table = table[table.set_index(ENDS).index.isin(pairs)]
+    facets.require_values(xr.DataArray(table["interaction"].to_numpy()))
     profiles = {
         name: MARKERS[i % len(MARKERS)]
         for i, name in enumerate(table["profile"].unique())
@@ -185,18 +194,16 @@ def _scatter(
     ax: Axes | None,
     sharex: bool = False,
 ) -> facets.Grid:
-    group, levels, colours = xr.DataArray(0), [], [BLUE]
+    facets.require_values(data[x] + data[y])
+    group, names, colours = xr.DataArray(0), [], [BLUE]
     if by is not None:
-        ((by,),) = facets.factors(by)
+        by = facets.factor(by)
         data = facets.dimension(data, by)
-        levels = data[by].values.tolist()
-        group, colours = (
-            xr.DataArray(range(len(levels)), dims=by),
-            canvas.palette(levels),
-        )
+        names = levels(data, by)
+        group, colours = xr.DataArray(range(len(names)), dims=by), canvas.palette(names)
     elif "selected" in data:
         group, colours = (data["selected"] == 1).astype(int), [PALE, BLUE]
-        levels = ["not selected", "selected"]
+        names = ["not selected", "selected"]
     data = data.assign(group=group)
     # Methods weigh edges on different scales, so only confidences share an axis.
     shared = {"sharex": sharex, "sharey": y in canvas.CONFIDENCES}
@@ -218,8 +225,8 @@ def _scatter(
             canvas.title(panel, note.strip())
         canvas.mark_neutral(panel, x, "x")
         canvas.mark_neutral(panel, y, "y")
-    if levels:
-        keys = zip(map(facets.level, levels), map(canvas.symbol, colours), strict=True)
+    if names:
+        keys = zip(map(facets.level, names), map(canvas.symbol, colours), strict=True)
         canvas.legend(grid.axes, dict(keys), by or "")
     return grid
 

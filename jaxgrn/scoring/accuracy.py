@@ -1,15 +1,26 @@
 """How well weights recover a known network."""
 
 import os
-import warnings
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..data.archive import load
 from ..data.edges import ENDS, read_network
+from ..data.files import ending
 from ..data.naming import quoted
+from ..data.notices import note
+
+
+class Accuracy(NamedTuple):
+    """The ROC and precision-recall curves of one network, and points beside them."""
+
+    metrics: dict[str, float]
+    curve: pd.DataFrame  # A row for each cut that parts no tie, the strictest first.
+    points: pd.DataFrame  # A row for each selection.
 
 
 def evaluate(weights: Any, truth: Any) -> dict[str, Any]:
@@ -21,7 +32,7 @@ def evaluate(weights: Any, truth: Any) -> dict[str, Any]:
 
     Args:
         weights: [..., source, target], a result of `infer` or `confidence`, or the
-            path of an edge table. A larger weight is stronger.
+            path of an edge table or a saved result. A larger weight is stronger.
         truth: [source, target], non-zero for an edge and NaN if unknown, or the path of
             a DREAM or BEELINE gold standard. A file that lists non-edges leaves the
             pairs that it omits unknown.
@@ -32,13 +43,8 @@ def evaluate(weights: Any, truth: Any) -> dict[str, Any]:
         of a result, of the ones in a 0/1 matrix, or else of those same top edges. Each
         is a number, or an array over the leading axes of `weights`.
     """
-    scores, chosen, known = aligned(weights, truth)
-    pairs, true = scored_pairs(known)
-    if true.all() or not true.any():
-        raise ValueError(
-            f"The truth has {true.sum()} edges among these {true.size} pairs of genes. "
-            "It needs both edges and non-edges."
-        )
+    scores, chosen, known = _aligned(weights, truth)
+    pairs, true = _scored_pairs(known)
     selected = None if chosen is None else chosen.values[..., pairs] == 1
     metrics = _metrics(scores.values[..., pairs].astype(float), true, selected)
     if scores.ndim == 2:
@@ -49,21 +55,58 @@ def evaluate(weights: Any, truth: Any) -> dict[str, Any]:
     return metrics
 
 
-def _metrics(
-    scores: np.ndarray, true: np.ndarray, selected: np.ndarray | None
-) -> dict[str, np.ndarray]:
-    n_true, n_false = true.sum(), (~true).sum()
+def curves(
+    result: xr.Dataset, truth: Any, selections: Mapping[str, np.ndarray]
+) -> Accuracy:
+    """The rates at each cut of a network's weights, and of each selection from it."""
+    scores, _, known = _aligned(result, truth)
+    pairs, true = _scored_pairs(known)
+
+    def rates(right: Any, called: Any) -> pd.DataFrame:
+        table = pd.DataFrame(hit_rates(right, called, true.sum(), (~true).sum()))
+        return table.assign(called=called, precision=right / pd.Series(called))
+
+    weights = scores.values[pairs].astype(float)
+    *_, through, found = _ranked(weights, true)
+    called, first = np.unique(through, return_index=True)
+    chosen = np.array([selection[pairs] for selection in selections.values()])
+    return Accuracy(
+        {name: float(x) for name, x in _metrics(weights, true, None).items()},
+        rates(found[first], called),
+        rates((chosen & true).sum(1), chosen.sum(1)).set_axis(list(selections)),
+    )
+
+
+def true_links_per_gene(result: xr.Dataset, truth: Any) -> float:
+    """The density of the truth, among the edges and genes that were inferred."""
+    scores, _, known = _aligned(result, truth)
+    inferred = scores.notnull()
+    return float((inferred & (abs(known) > 0)).sum() / inferred.any("target").sum())
+
+
+def _ranked(scores: np.ndarray, true: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Sort the edges, best first.
+
+    Returns:
+        For each: whether it is true, the number ranked above its tie, the number down
+        to the end of its tie, and how many of those are true.
+    """
     scores = np.nan_to_num(scores, nan=-np.inf, neginf=-np.inf)
     order = np.argsort(-scores, axis=-1)
     ordered, hits = np.take_along_axis(scores, order, -1), true[order]
-    # For each edge, the number ranked above its tie, and the number down to its end.
     place = np.arange(1, true.size + 1)
     starts = ~np.isclose(ordered, np.roll(ordered, 1, -1), rtol=1e-12, atol=0)
     above = np.maximum.accumulate(np.where(starts, place - 1, 0), -1)
     ends = np.where(np.roll(starts, -1, -1), place, true.size)
     through = np.minimum.accumulate(ends[..., ::-1], -1)[..., ::-1]
-    found = np.take_along_axis(hits.cumsum(-1), through - 1, -1)
+    return hits, above, through, np.take_along_axis(hits.cumsum(-1), through - 1, -1)
 
+
+def _metrics(
+    scores: np.ndarray, true: np.ndarray, selected: np.ndarray | None
+) -> dict[str, np.ndarray]:
+    n_true, n_false = true.sum(), (~true).sum()
+    hits, above, through, found = _ranked(scores, true)
     mean_rank = (hits * (above + through + 1) / 2).sum(-1)
     early = (hits * ((n_true - above) / (through - above)).clip(0, 1)).sum(-1)
     right, called = early, n_true
@@ -76,10 +119,16 @@ def _metrics(
     } | hit_rates(right, called, n_true, n_false)
 
 
-def scored_pairs(known: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
+def _scored_pairs(known: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
     """Which pairs of genes count, and for each of those whether it is an edge."""
     pairs = known.notnull().values & (known.source != known.target).values
-    return pairs, known.values[pairs] != 0
+    true = known.values[pairs] != 0
+    if true.all() or not true.any():
+        raise ValueError(
+            f"The truth has {true.sum()} edges among these {true.size} pairs of genes. "
+            "It needs both edges and non-edges, so score more of the genes."
+        )
+    return pairs, true
 
 
 def hit_rates(right: Any, called: Any, n_true: Any, n_false: Any) -> dict[str, Any]:
@@ -91,34 +140,37 @@ def hit_rates(right: Any, called: Any, n_true: Any, n_false: Any) -> dict[str, A
     }
 
 
-def aligned(
+def _aligned(
     weights: Any, truth: Any
 ) -> tuple[xr.DataArray, xr.DataArray | None, xr.DataArray]:
     """The weights, the selection if there is one, and the truth, on the same genes."""
     known = _from_edges(read_network(truth)) if _is_path(truth) else None
     chosen = None
-    if _is_path(weights):
+    if _is_path(weights) and ending(weights) == ".nc":
+        weights = load(weights)
+    elif _is_path(weights):
         table = read_network(weights).set_index(ENDS)
         weights = table.filter(["weight", "selected"]).astype(float).to_xarray()
         weights = weights.rename(weight="iw")
         if known is not None:  # A list of edges may omit genes; those edges rank last.
             _check_overlap(weights, known)
             weights = xr.align(weights, known, join="outer")[0]
-    if isinstance(weights, xr.Dataset):
+    if isinstance(weights, xr.Dataset) and "iw" in weights:
         chosen = weights.get("selected")
         weights = weights["iw"].assign_attrs(weights.attrs)
     scores = _labelled(weights, None if known is not None else truth)
     if known is None:
         known = _labelled(truth, scores).astype(float)
+    if known.ndim > 2:
+        raise ValueError(
+            f"The truth holds many networks, in the shape {known.shape}. Score against "
+            "one at a time, as in `result.sel(motif='FF').truth`."
+        )
     _check_overlap(scores, known)
     inside = known.source.isin(scores.source) & known.target.isin(scores.target)
-    if outside := int(
-        ((abs(known) > 0) & ~inside & (known.source != known.target)).sum()
-    ):
-        warnings.warn(
-            f"{outside:,} true edges are left out, as the weights do not cover them.",
-            stacklevel=3,
-        )
+    edges = (abs(known) > 0) & (known.source != known.target)
+    if outside := int((edges & ~inside).sum()):
+        note(f"{outside:,} true edges are left out, as the weights do not cover them.")
     unlisted = 0 if known.attrs.get("only_edges") else np.nan
     known = known.reindex(
         source=scores.source, target=scores.target, fill_value=unlisted
@@ -144,16 +196,14 @@ def _from_edges(table: pd.DataFrame) -> xr.DataArray:
 
 def _labelled(matrix: Any, like: Any) -> xr.DataArray:
     """Label a matrix with its own gene names, those of `like`, or G1, G2, ..."""
-    if isinstance(matrix, xr.DataArray) and set(ENDS) <= set(matrix.indexes):
-        as_text = {end: matrix[end].values.astype(str) for end in ENDS}
-        return matrix.transpose(..., *ENDS).assign_coords(as_text)
     if isinstance(matrix, pd.DataFrame) and not isinstance(matrix.index, pd.RangeIndex):
-        return _labelled(xr.DataArray(matrix.to_numpy(), matrix.axes, ENDS), None)
-    values = np.asarray(matrix)
-    if values.ndim < 2:
-        raise ValueError(
-            f"Expected a [source, target] matrix, got shape {values.shape}."
-        )
+        matrix = xr.DataArray(matrix.to_numpy(), matrix.axes, ENDS)
+    values = _numbers(matrix)
+    if isinstance(matrix, xr.DataArray) and set(ENDS) <= set(matrix.dims):
+        matrix = matrix.copy(data=values).transpose(..., *ENDS)
+        if set(ENDS) <= set(matrix.indexes):
+            return matrix.assign_coords({end: _names(matrix[end]) for end in ENDS})
+        values = matrix.values
     names = [[f"G{i + 1}" for i in range(n)] for n in values.shape[-2:]]
     genes = getattr(like, "attrs", {}).get("genes", ())
     if values.shape[-2:] == (len(genes),) * 2:  # In the order of the data's columns.
@@ -170,6 +220,39 @@ def _labelled(matrix: Any, like: Any) -> xr.DataArray:
         names[1] = [f"target {name}" for name in names[1]]
     dims = [*(f"axis_{i}" for i in range(values.ndim - 2)), *ENDS]
     return xr.DataArray(values, dict(zip(ENDS, names, strict=True)), dims)
+
+
+def _numbers(matrix: Any) -> np.ndarray:
+    """The values of a matrix, or of a batch of them."""
+    if isinstance(matrix, xr.DataArray) and any(
+        end in matrix.coords and end not in matrix.dims for end in ENDS
+    ):
+        raise ValueError(
+            "Expected a [source, target] matrix. To keep a dimension in `.sel`, give "
+            "a list of names."
+        )
+    try:
+        values = np.asarray(matrix)
+        values = values if values.dtype.kind in "biuf" else values.astype(float)
+    except (TypeError, ValueError):
+        raise TypeError(
+            "Expected a [source, target] matrix of numbers, such as `result.iw` or "
+            f"`model.truth`, or the path of a file; got a {type(matrix).__name__}."
+        ) from None
+    if values.ndim < 2 or not values.size:
+        raise ValueError(
+            f"Expected a [source, target] matrix of genes, got shape {values.shape}."
+        )
+    return values
+
+
+def _names(labels: xr.DataArray) -> np.ndarray:
+    names = labels.values.astype(str)
+    if len(repeated := names[pd.Index(names).duplicated()]):
+        raise ValueError(
+            f"The {labels.name}s repeat {quoted(repeated)}. Keep each once."
+        )
+    return names
 
 
 def _check_overlap(weights: Any, known: xr.DataArray) -> None:

@@ -5,8 +5,8 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
+from ...data.edges import ENDS
 from .tables import (
-    EDGE,
     KINETICS,
     Columns,
     Loader,
@@ -56,5 +56,5 @@ def contrasts(
 
     table = tabulate(result, welch)
     table.insert(list(table).index(between) + 1, "versus", table.pop("versus"))
-    families = table.dropna(subset="p").groupby(["method", *EDGE])
+    families = table.dropna(subset="p").groupby(["method", *ENDS])
     return table.assign(q=families["p"].transform(stats.false_discovery_control))

@@ -5,7 +5,7 @@ import itertools
 import pandas as pd
 import xarray as xr
 
-from .tables import SCORES, choice
+from .tables import SCORES, choice, require_levels
 
 
 def fan_in_contrasts(
@@ -26,12 +26,19 @@ def fan_in_contrasts(
     """
     between = choice(between, ("interval", "stimulated"), "factor")
     dims = ["method", "stimulated", "interval", "target"]
-    if not isinstance(result, xr.Dataset) or set(result.dims) != {*dims, "source"}:
+    score = choice(score, SCORES, "score")
+    if not (
+        isinstance(result, xr.Dataset)
+        and set(result.dims) == {*dims, "source"}
+        and {score, "truth"} <= set(result)
+    ):
         raise ValueError(
-            "`result` must be what `jg.validate` returns, with all its dimensions; "
-            "narrow it with lists in `.sel`. For a sweep, use `jg.contrasts`."
+            "`result` must be what `jg.validate` returns, with all its variables and "
+            "dimensions; narrow it with lists in `.sel`. For a sweep, use "
+            "`jg.contrasts`."
         )
-    values = result[choice(score, SCORES, "score")].where(result.truth != 0)
+    require_levels(result)
+    values = result[score].where(result.truth != 0)
     values = values.where(values.count("source") == 2)
     edges = values.to_series().dropna().reset_index(name="score")
     keys = [dim for dim in (*dims, "source") if dim != between]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ...data.settings import require_range
 from .tables import (
     KINETICS,
     Columns,
@@ -39,8 +40,7 @@ def interventions(
     require_variation(result, "interventions", "profile")
     require_variation(result, "interventions", "hidden_node")
     baseline = choice(baseline, levels(result, "profile"), "baseline profile")
-    if not tolerance >= 0:
-        raise ValueError(f"`tolerance` must be 0 or more, got {tolerance}.")
+    require_range("tolerance", tolerance, 0, np.inf)
 
     def effects(load: Loader) -> Columns:
         values = load(score)

@@ -38,9 +38,17 @@ def speckling(matrix: xr.DataArray | ArrayLike) -> xr.DataArray | float | np.nda
             )
         matrix = matrix.compute().sortby([k for k in KINETICS if k in matrix.indexes])
         return xr.apply_ufunc(speckling, matrix, input_core_dims=[KINETICS])
-    grid = np.asarray(matrix, dtype=float)
+    try:
+        grid = np.asarray(matrix, dtype=float)
+    except (TypeError, ValueError):
+        raise TypeError(
+            "`matrix` must be a grid of numbers, such as one score of a sweep: "
+            f"`result.ers`. Got a {type(matrix).__name__}."
+        ) from None
     if grid.ndim < 2:
         raise ValueError(f"`matrix` needs two or more axes, got shape {grid.shape}.")
+    if np.isinf(grid).any():
+        raise ValueError("`matrix` has infinite cells. Make them NaN to skip them.")
     down, n_down = _steps(grid[..., 1:, :] - grid[..., :-1, :])
     across, n_across = _steps(grid[..., 1:] - grid[..., :-1])
     falling, _ = _steps(grid[..., 1:, 1:] - grid[..., :-1, :-1])

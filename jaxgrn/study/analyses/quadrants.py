@@ -1,12 +1,15 @@
 """Why a method finds or misses each true edge."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 import xarray as xr
 
 from ...data.naming import quoted
-from .tables import KINETICS, Columns, Loader, choice, levels, tabulate
+from ...data.settings import require_range
+from .tables import KINETICS, Columns, Loader, choice, levels, require, tabulate
+
+_HEAVIEST = 1e300
 
 
 def quadrants(
@@ -29,18 +32,12 @@ def quadrants(
         confidence high) and `difficult` (both low).
     """
     confidence = choice(confidence, ("ers", "es"), "confidence score")
-    methods = levels(result, "method")
-    if not isinstance(threshold, Mapping):
-        threshold = dict.fromkeys(methods, threshold)
-    if missing := [method for method in methods if method not in threshold]:
-        raise ValueError(
-            f"`threshold` has no value for {quoted(missing)}. Give one for every "
-            "method, or a single number."
-        )
+    require(result)
+    cuts = thresholds(threshold, levels(result, "method"))
 
     def shares(load: Loader) -> Columns:
         weight, score = load("iw"), load(confidence)
-        called, confident = weight > threshold[weight.method.item()], score > 0.5
+        called, confident = weight > cuts[weight.method.item()], score > 0.5
         scored = weight.notnull() & score.notnull()
         members = {
             "right": called & confident,
@@ -52,3 +49,19 @@ def quadrants(
 
     table = tabulate(result, shares)
     return table[table.pop("true_edge")].reset_index(drop=True)
+
+
+def thresholds(
+    threshold: float | Mapping[str, float], methods: Sequence[str]
+) -> Mapping[str, float]:
+    """Each method's threshold, from one for all or from a dict of them."""
+    if not isinstance(threshold, Mapping):
+        threshold = dict.fromkeys(methods, threshold)
+    if missing := [method for method in methods if method not in threshold]:
+        raise ValueError(
+            f"`threshold` has no value for {quoted(missing)}. Give one for every "
+            "method, or a single number."
+        )
+    for method in methods:
+        require_range("threshold", threshold[method], 0, _HEAVIEST)
+    return threshold

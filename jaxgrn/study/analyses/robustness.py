@@ -1,6 +1,7 @@
 """How much scores move when the kinetics or the topology change."""
 
 import functools
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -87,8 +88,8 @@ def _over_twins(
 
 def _find_twins(result: xr.Dataset, tolerance: float) -> list[_Twins]:
     """The twins that each motif holds."""
-    if not tolerance > 0:
-        raise ValueError(f"`tolerance` must be above 0, got {tolerance}.")
+    if not (isinstance(tolerance, Real) and float(tolerance) > 0):
+        raise ValueError(f"`tolerance` must be above 0, got {tolerance!r}.")
     trajectories = loaded(result, "trajectory", _NETWORK).values
     shape = trajectories.shape[: len(_NETWORK)]
     data = trajectories.reshape(*shape[:3], np.prod(shape[3:]), -1)

@@ -5,11 +5,13 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
+from ...data.edges import ENDS
 from ...scoring.accuracy import hit_rates
 from ...scoring.rules import PAPER_RULES, select
-from .tables import EDGE
+from .tables import levels, ordered, require_levels
 
 _COMPARED = "sensitivity", "specificity"
+_MOST_ENUMERATED = 13  # Above this, SciPy is quick with ties too.
 
 
 def compare_rules(result: xr.Dataset, *, density: float = 0.2) -> pd.DataFrame:
@@ -30,17 +32,21 @@ def compare_rules(result: xr.Dataset, *, density: float = 0.2) -> pd.DataFrame:
         tests.
     """
     needed = ["iw", "es", "ers", "truth"]
-    if not isinstance(result, xr.Dataset) or not {*needed, "method"} <= {
-        *result.variables
-    }:
-        raise ValueError("`result` must come from `jg.sweep` or `jg.validate`.")
-    if "method" not in result.dims:
-        result = result.expand_dims("method")
+    labels = {"method", *ENDS}
+    if not (
+        isinstance(result, xr.Dataset) and {*needed, *labels} <= {*result.variables}
+    ):
+        raise ValueError(
+            "`result` must be what `jg.sweep` or `jg.validate` returns, with all its "
+            "variables; narrow it with `.sel`, without `drop=True`."
+        )
+    require_levels(result)
     rules = [(rule, False) for rule in (*PAPER_RULES, "density")]
     rules += [(rule, True) for rule in PAPER_RULES if rule != "elbow"]
     rows = []
-    for method in result["method"].values:
-        networks = _networks(result[needed].sel({"method": method}, drop=True))
+    for place, method in enumerate(levels(result, "method")):
+        own = result[needed].isel({"method": place}, missing_dims="ignore")
+        networks = _networks(own, method)
         inferred, true = networks.iw.notnull().values, networks.truth.values
         for rule, by_weight in rules:
             setting = density if rule == "density" else None
@@ -58,28 +64,40 @@ def compare_rules(result: xr.Dataset, *, density: float = 0.2) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _networks(result: xr.Dataset) -> xr.Dataset:
+def _networks(result: xr.Dataset, method: str) -> xr.Dataset:
     """The networks that have both true and false edges, along one axis."""
-    scores = result.iw.transpose(..., *EDGE)
-    flat = {
-        name: x.broadcast_like(scores).transpose(*scores.dims).values
-        for name, x in result.compute().items()
-    }
+    dims = [*(str(dim) for dim in result.iw.dims if dim not in ENDS), *ENDS]
+    arrays = np.broadcast_arrays(*(ordered(x, dims).values for x in result.values()))
+    flat = dict(zip(result, arrays, strict=True))
     inferred = np.isfinite(flat["iw"])
     true = flat["truth"] = (flat["truth"] != 0) & inferred
     mixed = true.any((-2, -1)) & (inferred & ~true).any((-2, -1))
     if not mixed.any():
-        raise ValueError("No network of `result` has both true and false edges.")
+        raise ValueError(
+            f"No network that {method!r} inferred has both true and false edges. Keep "
+            "more sources and targets in `.sel`, or leave that method out."
+        )
     return xr.Dataset(
-        {name: (("network", *EDGE), x[mixed]) for name, x in flat.items()}
+        {name: (("network", *ENDS), x[mixed]) for name, x in flat.items()}
     )
 
 
 def _signed_ranks(changes: np.ndarray) -> dict[str, float]:
     moved = changes[changes != 0].round(12)  # Equal fractions must tie.
-    row = {"change": changes.mean(), "sd": pd.Series(changes).std()}
-    for name, tail in ("p_higher", "greater"), ("p_lower", "less"):
-        row[name] = (
-            stats.wilcoxon(moved, alternative=tail).pvalue if len(moved) else 1.0
+    if len(moved) > _MOST_ENUMERATED:
+        higher, lower = (
+            stats.wilcoxon(moved, alternative=tail).pvalue
+            for tail in ("greater", "less")
         )
-    return row
+    else:  # SciPy would try the same signs, but rank each choice of them anew.
+        ranks = stats.rankdata(np.abs(moved))
+        signs = np.arange(2 ** len(moved))[:, None] >> np.arange(len(moved)) & 1
+        lead = signs @ ranks - ranks[moved > 0].sum()
+        higher, lower = np.mean(lead >= 0), np.mean(lead <= 0)
+    spread = pd.Series(changes).std()
+    return {
+        "change": changes.mean(),
+        "sd": spread,
+        "p_higher": higher,
+        "p_lower": lower,
+    }

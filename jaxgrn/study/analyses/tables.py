@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 import xarray as xr
 
+from ...data.edges import ENDS
 from ...data.naming import lookup, quoted
 
 SCORES = ("iw", "nw", "es", "ers")
 KINETICS = ("k_a", "k_b")
-EDGE = ("source", "target")
 CONDITIONS = (
     "method",
     "motif",
@@ -21,7 +21,7 @@ CONDITIONS = (
     "noise",
     "interval",
 )
-DIMENSIONS = (*CONDITIONS, *KINETICS, *EDGE)
+DIMENSIONS = (*CONDITIONS, *KINETICS, *ENDS)
 
 Loader = Callable[[str], xr.DataArray]
 Columns = dict[str, xr.DataArray]
@@ -37,7 +37,7 @@ _STUDY_ARGUMENTS = {
 
 def choice(name: str, options: Sequence[str], what: str) -> str:
     """The standard spelling of one of `options`."""
-    return lookup(name, {option: option for option in options}, what)
+    return lookup(str(name), {option: option for option in options}, what)
 
 
 def require(result: xr.Dataset, *names: str) -> None:
@@ -45,23 +45,38 @@ def require(result: xr.Dataset, *names: str) -> None:
     if not isinstance(result, xr.Dataset):
         raise TypeError(
             "`result` must be the Dataset that `jg.sweep` returns, not a "
-            f"{type(result).__name__}. Open a store with `xarray.open_zarr`."
+            f"{type(result).__name__}. Open a saved one with `jg.load`."
         )
     if missing := [name for name in (*names, *DIMENSIONS) if name not in result]:
         raise ValueError(
             f"`result` lacks {quoted(missing)}. Pass what `jg.sweep` returns, with all "
             "its variables; narrow it with `.sel`, without `drop=True`."
         )
+    require_levels(result)
+
+
+def require_levels(result: xr.Dataset | xr.DataArray) -> None:
+    """Raise if a selection has left a dimension with no level, or with one twice."""
+    if empty := [dim for dim, size in result.sizes.items() if not size]:
+        raise ValueError(
+            f"The selection is empty along {quoted(empty)}. Keep at least one level."
+        )
+    for dim, index in result.indexes.items():
+        if index.has_duplicates:
+            raise ValueError(
+                f"{dim!r} repeats {quoted(index[index.duplicated()].unique())}. Keep "
+                "each level once."
+            )
 
 
 def levels(result: xr.Dataset, factor: str) -> list:
     """The levels of a factor, be it a dimension or a scalar coordinate."""
-    require(result)
     return result[factor].values.reshape(-1).tolist()
 
 
 def require_variation(result: xr.Dataset, analysis: str, *factors: str) -> None:
     """Raise unless at least one of `factors` has several levels."""
+    require(result)
     found = {factor: levels(result, factor) for factor in factors}
     if all(len(values) < 2 for values in found.values()):
         argument = _STUDY_ARGUMENTS.get(factors[0], factors[0])
@@ -73,12 +88,17 @@ def require_variation(result: xr.Dataset, analysis: str, *factors: str) -> None:
         )
 
 
-def loaded(result: xr.Dataset, name: str, dims: Sequence[str]) -> xr.DataArray:
-    """One variable in memory, with each of `dims` that `.sel` removed put back."""
-    require(result, name)
-    array = result[name].compute()
+def ordered(array: xr.DataArray, dims: Sequence[str]) -> xr.DataArray:
+    """`array` in memory with `dims` first, restoring any that `.sel` took away."""
+    array = array.compute()
     array = array.expand_dims([dim for dim in dims if dim not in array.dims])
     return array.reset_coords(drop=True).transpose(*dims, ...)
+
+
+def loaded(result: xr.Dataset, name: str, dims: Sequence[str]) -> xr.DataArray:
+    """One variable of a sweep, `ordered`."""
+    require(result, name)
+    return ordered(result[name], dims)
 
 
 def tabulate(result: xr.Dataset, analyse: Callable[[Loader], Columns]) -> pd.DataFrame:
@@ -87,7 +107,7 @@ def tabulate(result: xr.Dataset, analyse: Callable[[Loader], Columns]) -> pd.Dat
     It runs method by method, to bound memory, and is given a function that loads that
     method's values of a score. Rows of only NaN (self-edges, flat nodes) are left out.
     """
-    truth = loaded(result, "truth", ("motif", *EDGE))
+    truth = loaded(result, "truth", ("motif", *ENDS))
     tables = []
     for method in levels(result, "method"):
         # As a keyword, `method` would be `sel`'s own argument and select nothing.
