@@ -45,19 +45,6 @@ class Circuit(NamedTuple):
         )
 
 
-def distinct(argument: str, given: Any, resolve: Callable[[Any], Any]) -> list[Any]:
-    """One level or several, as a list."""
-    is_one = isinstance(given, str) or not isinstance(given, Iterable)
-    levels = [resolve(level) for level in ([given] if is_one else given)]
-    names = [getattr(level, "name", level) for level in levels]
-    if not names or len(set(names)) < len(names):
-        raise ValueError(
-            f"`{argument}` needs one or more entries with distinct names, got {names}. "
-            "Label your own with `name=`."
-        )
-    return levels
-
-
 def pairs(
     motifs: Iterable[str | Motif] = MOTIFS, gates: Iterable[str | Gate] = GATES
 ) -> list[Circuit]:

@@ -1,6 +1,7 @@
 """`fit_kinetics`: which logic-gate models explain a time course, at which rates."""
 
 import dataclasses
+import math
 import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -15,10 +16,12 @@ from ..engine.runtime import precision
 from ..simulation.gates import GATES, Gate
 from ..simulation.motifs import GENES, MOTIFS, Motif
 from ..simulation.profiles import Profile
-from .circuits import Circuit, distinct, pairs, stacks
+from ..study.design import distinct
+from .circuits import Circuit, pairs, stacks
 from .intervals import Intervals, intervals, scan
 from .likelihood import MOST_FLOOR, Likelihood
 from .observations import LEAST_FLOOR, Observations, conditions
+from .ranges import rising_pair
 from .search import Fits, Fitter
 from .verdict import verdict
 
@@ -73,7 +76,8 @@ def fit_kinetics(
     circuits = pairs(
         distinct("motifs", motifs, Motif.of), distinct("gates", gates, Gate.of)
     )
-    box = _log_range(k_range)
+    k_range = rising_pair("k_range", k_range, *_WIDEST_RANGE)
+    box = math.log(k_range[0]), math.log(k_range[1])
     require_count("n_starts", n_starts, 1, 1000)
     require_count("seed", seed, 0)
     if noise is not None:
@@ -94,7 +98,7 @@ def fit_kinetics(
         result = _labelled(circuits, found, box)
     result = result.assign(start=(("attempt", "parameter"), np.exp(starts.T)))
     result.attrs.update(stimulated=stimulated, profile=profile.name, seed=int(seed))
-    result.attrs.update(k_range=[float(k) for k in k_range])
+    result.attrs.update(k_range=list(k_range))
     result.attrs.update(verdict=verdict(result), **environment())
     if not result["plausible"].any():
         warnings.warn(result.attrs["verdict"], RuntimeWarning, stacklevel=2)
@@ -111,20 +115,6 @@ def starting_points(n: int, box: Box, seed: int) -> Float[np.ndarray, "2 start"]
     shares = np.sort(cells.reshape(2, half), 0) / (2 * half)
     shares = np.concatenate([shares, shares[::-1]], 1)[:, :n]
     return box[0] + (box[1] - box[0]) * (1 + 4 * shares) / 6
-
-
-def _log_range(k_range: Any) -> Box:
-    least, most = _WIDEST_RANGE
-    try:
-        low, high = map(float, k_range)
-    except (TypeError, ValueError):
-        low = high = np.nan
-    if not least <= low < high <= most:
-        raise ValueError(
-            f"`k_range` must be two rising rates from {least:g} to {most:g}, such as "
-            f"(0.01, 100); got {k_range!r}."
-        )
-    return float(np.log(low)), float(np.log(high))
 
 
 class _Found(NamedTuple):

@@ -16,7 +16,7 @@ from ..simulation.profiles import PROFILES, Profile
 # Below this the solver's own error shows, so smaller levels count as zero.
 LEAST_FLOOR = 1e-7
 MIN_VALUES = 6
-_LATEST_TIME = 1000
+_LATEST_TIME, _HIGHEST_LEVEL = 1000, 1e12
 
 
 class Targets(NamedTuple):
@@ -71,7 +71,12 @@ class Observations:
                 f"by {_LATEST_TIME}. Count time from the start of the stimulus, in "
                 "units in which a node's half-life is 1.39."
             )
-        if len(data.values) * len(names) < MIN_VALUES:
+        if (highest := np.abs(data.values).max()) > _HIGHEST_LEVEL:
+            raise ValueError(
+                f"The levels reach {highest:.3g}. Rescale them to the model's units, "
+                "in which a node at full production settles at 2."
+            )
+        if data.values.size < MIN_VALUES:
             raise ValueError(
                 f"Two rates and a noise level need at least {MIN_VALUES} values, and "
                 f"the data have {data.values.size}. Add times, replicates or genes."
@@ -130,6 +135,11 @@ def conditions(
                 f"The data record only the name of their profile, {profile!r}. Pass "
                 "the profile itself as `profile=`."
             )
+    if np.ndim(stimulated) or isinstance(profile, list | tuple | np.ndarray):
+        raise ValueError(
+            "A fit takes one `stimulated` and one `profile`, a name or a `jg.Profile`. "
+            "Fit each condition apart."
+        )
     return stimulated_name(stimulated), Profile.of(profile)
 
 

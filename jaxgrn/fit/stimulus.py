@@ -22,8 +22,9 @@ from . import surrogate
 from .ascent import search_all
 from .circuits import pairs, stacks
 from .design import NAME, Design, mean_scores
+from .ranges import rising_pair
 
-_MOST_PIECES = 40
+_MOST_PIECES, _MOST_STEPS, _MOST_LEVEL = 40, 100_000, 1e6
 _DELAY = 1e-4  # As in the standard profiles, so that no sample falls on a jump.
 
 
@@ -82,11 +83,11 @@ def design_stimulus(
         replicates=1,
     )
     fresh_k, wanted = _held_out(study.k, held_out_k), _wanted(study.motifs, edges)
-    limits = _checked_bounds(bounds)
+    limits = np.array(rising_pair("bounds", bounds, 0, _MOST_LEVEL))
     require_range("duration", duration, TIMES[1], TIMES[-1])
     require_count("n_pieces", n_pieces, 1, _MOST_PIECES)
     require_count("n_starts", n_starts, 1, 1000)
-    require_count("n_steps", n_steps, 1)
+    require_count("n_steps", n_steps, 1, _MOST_STEPS)
     require_count("seed", seed, 0)
     jumps = np.linspace(0, duration, n_pieces + 1)[1:] + _DELAY
     landscape = _landscape(study, wanted)
@@ -126,23 +127,12 @@ def _held_out(k: list[float], given: Any) -> list[float]:
     return [(low * high) ** 0.5 for low, high in itertools.pairwise(sorted(k))]
 
 
-def _checked_bounds(bounds: Any) -> np.ndarray:
-    try:
-        low, high = map(float, bounds)
-    except (TypeError, ValueError):
-        low = high = np.nan
-    if not 0 <= low < high < np.inf:
-        raise ValueError(
-            "`bounds` must be two rising levels from 0 up, such as (0, 1); got "
-            f"{bounds!r}."
-        )
-    return np.array([low, high])
-
-
 def _wanted(motifs: list[Motif], edges: Any) -> xr.DataArray:
     """The edges to reveal, as [motif, source, target]."""
     truth = np.array([motif.adjacency for motif in motifs]) == 1
-    listed = [edges] if isinstance(edges, str) else list(edges)
+    listed = (
+        list(edges) if np.iterable(edges) and not isinstance(edges, str) else [edges]
+    )
     if listed != ["all"]:
         shared = [e for e in motifs[0].edges if all(e in m.edges for m in motifs)]
         chosen = [str(edge).replace(" ", "").upper() for edge in listed]

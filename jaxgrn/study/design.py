@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 
 from ..batch.samples import Shape, Timeline
-from ..data.naming import lookup
 from ..data.settings import require_count, require_range
 from ..engine.landscape import STUDY_K
 from ..methods.base import Method
@@ -19,6 +18,7 @@ from ..simulation.five_node import STIMULATED, TIMES, stimulated_name
 from ..simulation.gates import GATES, Gate
 from ..simulation.motifs import GENES, MOTIFS, Motif
 from ..simulation.profiles import Profile
+from .analyses.tables import choice
 
 INTERVALS = {"full": slice(0, 21), "first": slice(0, 11), "second": slice(10, 21)}
 HIDDEN = "HN"
@@ -71,28 +71,26 @@ class Study:
     n_nulls: int
     replicates: int
 
-    def __init__(self, **settings: Any) -> None:
-        keys = {key: key for key in _DEFAULTS}
+    def __init__(self, /, **settings: Any) -> None:
         given = _DEFAULTS | {
-            lookup(k, keys, "study setting"): v for k, v in settings.items()
+            choice(key, list(_DEFAULTS), "study setting"): value
+            for key, value in settings.items()
         }
         checks: dict[str, Callable[[Any], Any]] = {
             "motifs": Motif.of,
             "gates": Gate.of,
             "stimulated": stimulated_name,
             "profiles": Profile.of,
-            "k": _number("k", 1e12),
+            "k": _number("k", 10**12),
             "noise": _number("noise", 100),
-            "intervals": lambda name: lookup(
-                name, {i: i for i in INTERVALS}, "interval"
-            ),
+            "intervals": lambda name: choice(name, list(INTERVALS), "interval"),
             "hidden_node": _flag,
         }
         require_count("n_nulls", given["n_nulls"], 1, MAX_NULLS)
         require_count("replicates", given["replicates"], 1, 1000)
         vars(self).update(
             {
-                factor: _levels(factor, given[factor], check)
+                factor: distinct(factor, given[factor], check)
                 for factor, check in checks.items()
             },
             methods=_methods(given["methods"]),
@@ -110,7 +108,12 @@ class Study:
     def from_toml(cls, path: str | os.PathLike) -> Self:
         """Read a study from a file whose keys are this class's arguments."""
         try:
-            return cls(**tomllib.loads(Path(path).read_text("utf-8-sig")))
+            return cls(**tomllib.loads(Path(path).expanduser().read_text("utf-8-sig")))
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise ValueError(
+                f"{path} is not TOML in UTF-8: {error}. Write each setting on a line, "
+                'such as motifs = ["FF", "FI"].'
+            ) from None
         except (ValueError, TypeError) as error:
             raise ValueError(f"{path}: {error}") from None
 
@@ -148,13 +151,28 @@ class Study:
         return f"Study({', '.join(sizes)}, n_nulls: {self.n_nulls})"
 
 
-def _levels(factor: str, given: Any, check: Callable[[Any], Any]) -> list[Any]:
-    is_one = isinstance(given, str) or not isinstance(given, Iterable)
-    levels = [check(level) for level in ([given] if is_one else given)]
-    labels = [getattr(level, "name", level) for level in levels]
-    if not labels or len(set(labels)) < len(labels):
-        raise ValueError(f"`{factor}` needs one or more distinct levels, got {labels}.")
+def distinct(argument: str, given: Any, resolve: Callable[[Any], Any]) -> list[Any]:
+    """One level or several, as a checked list."""
+    if hasattr(given, "__array__"):
+        given = np.asarray(given).tolist()
+    entries = list(given) if _is_several(given) else [given]
+    if nested := [entry for entry in entries if _is_several(entry)]:
+        raise ValueError(
+            f"`{argument}` takes one entry or a flat list, but holds {nested[0]!r}."
+        )
+    levels = [resolve(entry) for entry in entries]
+    names = [getattr(level, "name", level) for level in levels]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(
+            f"`{argument}` needs one or more entries with distinct names, got {names}. "
+            "Drop repeats, and label your own with `name=`, or methods with a dict."
+        )
     return levels
+
+
+def _is_several(given: Any) -> bool:
+    is_text_or_scalar = isinstance(given, str) or getattr(given, "ndim", None) == 0
+    return isinstance(given, Iterable) and not is_text_or_scalar
 
 
 def _number(name: str, most: float) -> Callable[[Any], float]:
@@ -176,8 +194,11 @@ def _methods(given: Any) -> dict[str, Method]:
     if given is None:
         return paper_methods()
     if not isinstance(given, Mapping):
-        labels = _levels("methods", given, lambda method: method)
-        given = {getattr(method, "name", method): method for method in labels}
+        # A name labels its method as it was spelt.
+        methods = distinct(
+            "methods", given, lambda x: x if isinstance(x, str) else method_named(x)
+        )
+        given = {getattr(method, "name", method): method for method in methods}
     if not given:
         raise ValueError("`methods` is empty. Name one, such as 'correlation'.")
     return {str(label): method_named(method) for label, method in given.items()}

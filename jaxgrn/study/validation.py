@@ -1,9 +1,10 @@
 """The first paper's validation: stimulate each gene of a larger network in turn."""
 
 import itertools
+import os
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -31,7 +32,7 @@ _DIMS = "method", "stimulated", "interval", "source", "target"
 
 
 def validate(
-    model: Model | Any,
+    model: Model | str | os.PathLike,
     methods: Any = None,
     *,
     intervals: Any = tuple(INTERVALS),
@@ -59,44 +60,30 @@ def validate(
     """
     study = Study(methods=methods, intervals=intervals, n_nulls=n_nulls)
     require_count("seed", seed, 0)
-    model = model if isinstance(model, Model) else read_model(model)
-    data = model.time_courses("stimulus")
-    assert data.times is not None
+    if isinstance(model, str | os.PathLike):
+        model = read_model(model)
+    if not isinstance(model, Model):
+        raise TypeError(
+            "`validate` takes a `jg.Model`, such as `jg.random_model(20)`, or the path "
+            f"of its SBML file, not a {type(model).__name__}."
+        )
+    data: Any = model.time_courses("stimulus")
     courses = data.values.reshape(len(model.genes), -1, len(model.genes))
     responding = _responses(model, courses)
     shown = np.unique(np.concatenate(list(responding.values())))
     size = len(study.methods), len(responding), len(study.intervals), *[len(shown)] * 2
     scores = {name: np.full(size, np.nan, np.float32) for name in SCORES}
-    streams = Streams(*map(np.asarray, np.random.SeedSequence(seed).generate_state(2)))
-    ids = gene_ids(model.genes)
-    # In order of name, so that no draw depends on the order of the model's genes.
-    by_name = np.argsort(ids)
-    pool = courses[by_name][..., by_name].swapaxes(0, 1).reshape(courses.shape[1], -1)
-
-    def cases() -> Iterator[tuple[tuple[int, int], np.ndarray, Course]]:
-        for (s, stimulus), (i, interval) in itertools.product(
-            enumerate(responding), enumerate(study.intervals)
-        ):
-            genes, rows = responding[stimulus], INTERVALS[interval]
-            genes = genes[np.argsort(ids[genes])]
-            values = courses[stimulus][rows][:, genes]
-            values = np.pad(values, [(0, 0), (0, _padding(len(genes)))])
-            course = Course(
-                values, varies(values), pool[rows], streams, ids[[stimulus]][0, ...]
-            )
-            yield (s, i), np.searchsorted(shown, genes), course
-
     alike = defaultdict(list)
-    for case in cases():
-        alike[case[2].values.shape].append(case)
+    for case in _cases(model, courses, responding, study.intervals, seed):
+        alike[case.course.values.shape].append(case)
     with Progress("Validation", int(np.prod(size[:3])), progress) as bar:
         for (m, method), group in itertools.product(
             enumerate(study.methods.values()), alike.values()
         ):
-            found = _scores(method, [case[2] for case in group], data.times[0], n_nulls)
+            found = _scores(method, [x.course for x in group], data.times[0], n_nulls)
             for (place, genes, _), matrices in zip(group, found, strict=True):
+                cells = np.ix_(*[np.searchsorted(shown, genes)] * 2)
                 for name, matrix in matrices.items():
-                    cells = np.ix_(genes, genes)
                     scores[name][m, *place][cells] = matrix[: len(genes), : len(genes)]
                 bar.advance(1)
 
@@ -109,6 +96,37 @@ def validate(
         {"model": model.name, "n_nulls": n_nulls, "seed": seed}
         | provenance.environment(),
     )
+
+
+class _Case(NamedTuple):
+    """One stimulus over one interval."""
+
+    place: tuple[int, int]
+    genes: np.ndarray
+    course: Course
+
+
+def _cases(
+    model: Model,
+    courses: np.ndarray,
+    responding: dict[int, np.ndarray],
+    intervals: list[str],
+    seed: int,
+) -> Iterator[_Case]:
+    streams = Streams(*map(np.asarray, np.random.SeedSequence(seed).generate_state(2)))
+    ids = gene_ids(model.genes)
+    # In order of name, so that no draw depends on the order of the model's genes.
+    by_name = np.argsort(ids)
+    pool = courses[by_name][..., by_name].swapaxes(0, 1).reshape(courses.shape[1], -1)
+    for s, (stimulus, moved) in enumerate(responding.items()):
+        genes, label = moved[np.argsort(ids[moved])], np.asarray(ids[stimulus])
+        whole = np.pad(courses[stimulus][:, genes], [(0, 0), (0, _padding(len(genes)))])
+        for i, interval in enumerate(intervals):
+            rows = INTERVALS[interval]
+            course = Course(
+                whole[rows], varies(whole[rows]), pool[rows], streams, label
+            )
+            yield _Case((s, i), genes, course)
 
 
 def _padding(n_genes: int) -> int:
