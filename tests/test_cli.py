@@ -1,6 +1,7 @@
 """The command line, run as users run it."""
 
 import re
+import signal
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ from typer.testing import CliRunner
 
 import jaxgrn as jg
 from jaxgrn.cli import app
-from jaxgrn.cli.console import in_flags
+from jaxgrn.cli.console import in_flags, printable
 
 
 @pytest.fixture
@@ -78,6 +79,7 @@ def test_errors_are_one_message(jaxgrn, tmp_path, line, message):
         ("-o e.tsv --format senic", "did you mean 'scenic'"),
         ("-o e.tsv --save r.tsv", r"\.nc"),
         ("-o r.nc --save r.nc", "named twice"),
+        ("-o e.tsv --store e.tsv", "named twice"),
         ("-o in.csv --wild-type in.csv", "is an input"),
     ],
 )
@@ -104,6 +106,44 @@ def test_messages_speak_of_flags():
     message = "header=False, series=[8, 7], variable='a*', `wild_type`, `n_nulls`, `k`"
     spelt = "--no-header, --series 8,7, --variable 'a*', --wild-type, --nulls, `k`"
     assert in_flags(message, flags) == spelt
+    for kept in "the gene 'series=3' is flat", "`nulls=jg.Ensemble(members)`":
+        assert in_flags(kept, flags) == kept
+
+
+def test_a_name_cannot_command_the_terminal():
+    assert printable("a\x1b[2J\rβ\n") == "a\\x1b[2J\\rβ\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("where", ["interrupt()", "Callback()", "disguised()"])
+def test_ctrl_c_is_one_line_and_keeps_the_old_file(tmp_path, where):
+    script = f"""
+import signal, jaxgrn, jaxgrn.cli
+from jaxgrn.data.files import written
+signal.signal(signal.SIGINT, signal.default_int_handler)
+interrupt = lambda *_: signal.raise_signal(signal.SIGINT)
+class Callback: __del__ = interrupt
+def disguised():
+    try: interrupt()
+    except KeyboardInterrupt: raise ImportError
+def report(_, path):
+    with written(path) as draft:
+        draft.write_text("half")
+        {where}
+jaxgrn.report = report
+jaxgrn.cli.main()
+"""
+    (page := tmp_path / "page.html").write_text("old")
+    command = [sys.executable, "-c", script, "report", "r.nc", "-o", page]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 128 + signal.SIGINT and page.read_text() == "old"
+    assert re.fullmatch(r"Interrupted\..*", done.stderr.strip())
+
+
+def test_generate_tries_its_folder_first(jaxgrn, monkeypatch):
+    monkeypatch.setattr("jaxgrn.cli.commands.start_jax", lambda: None)
+    done = CliRunner().invoke(app, "generate absent.tsv -o in.csv/a/b")
+    assert "Cannot write" in str(done.exception)
 
 
 def test_help_does_not_import_jax():

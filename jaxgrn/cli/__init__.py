@@ -1,16 +1,13 @@
 """The `jaxgrn` command. JAX is imported only once there is work for it."""
 
-import os
 import sys
 import warnings
 
 import typer
 
 from .commands import demo, evaluate, generate, report, sweep
-from .console import in_flags
+from .console import in_flags, interruptible, printable
 from .inference import infer, sparsity
-
-_INTERRUPTED = 130
 
 app = typer.Typer(
     help="Which edges of an inferred gene regulatory network can you trust?",
@@ -26,14 +23,12 @@ def main() -> None:
     """Run the command line, reporting bad input as one message."""
     warnings.formatwarning = lambda message, *_, **__: f"Note: {_spelt(message)}\n"
     try:
-        app(prog_name="jaxgrn")
-    except SystemExit as stop:
-        if stop.code == _INTERRUPTED:  # A normal exit would wait for running kernels.
-            os._exit(_INTERRUPTED)
-        raise
+        with interruptible():
+            app(prog_name="jaxgrn")
     except OSError as error:
-        named = error.filename and f"{error.filename}: {error.strerror}."
-        sys.exit(f"Error: {named or error}")
+        where = f"{error.filename}: " if error.filename else ""
+        reason = f"{error.strerror}." if error.strerror else error
+        sys.exit(printable(f"Error: {where}{reason}"))
     except (ValueError, MemoryError) as error:
         sys.exit(f"Error: {_spelt(error)}")
 
@@ -45,4 +40,4 @@ def _spelt(message: object) -> str:
     flags = (
         [flag for option in command.params for flag in option.opts] if command else []
     )
-    return in_flags(str(message), flags)
+    return printable(in_flags(str(message), flags))

@@ -32,15 +32,18 @@ def sweep(
         print(design.estimate())
         return
     jg.sweep(design, output, seed)
-    say(f"Finished {design}. Open it with xarray.open_zarr({str(output)!r}).")
+    say(f"Finished {design}. Open it with jaxgrn.load({str(output)!r}).")
 
 
 def evaluate(
-    edges: Annotated[Path, Argument(help="An edge table, ranked by its weights.")],
+    edges: Annotated[Path, Argument(help="An edge table, or a saved .nc result.")],
     gold: Annotated[Path, Argument(help="A DREAM or BEELINE gold standard.")],
 ) -> None:
     """Score an edge table against a known network."""
-    for name, value in jg.evaluate(edges, gold).items():
+    metrics = jg.evaluate(edges, gold)
+    if not isinstance(metrics["aupr"], float):
+        raise ValueError(f"{edges} holds many networks. Score them with `jg.evaluate`.")
+    for name, value in metrics.items():
         print(f"{name}\t{value:.4f}")
 
 
@@ -64,9 +67,14 @@ def generate(
 ) -> None:
     """Simulate DREAM4's experiments on a known network, and write them as it did."""
     start_jax()
+    from ..data.files import check_writable
     from ..networks.suite import check_unused
 
     check_unused(output)
+    # Missing folders are made later, so the place to try is the outermost of them.
+    folder = output.expanduser().absolute()
+    places = folder / "network.xml", folder, *folder.parents
+    check_writable(next(place for place in places if place.parent.exists()))
     source: Any = int(network) if network.isdecimal() else network
     if network.lower().endswith((".xml", ".sbml")):
         source = jg.read_model(network)

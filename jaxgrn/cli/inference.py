@@ -49,7 +49,7 @@ def infer(
     from ..data.tables import read_gene_list
 
     write = _writer(output, format, top, save)
-    source.check_outputs([output, save], [regulators, targets])
+    source.check_outputs([output, save, store], [regulators, targets])
     data = source.read(seed)
     lists = [path and read_gene_list(path) for path in (regulators, targets)]
     start_jax()
@@ -112,15 +112,14 @@ def _writer(
 
 
 def _summarise(result: Any) -> None:
+    from ..data.edges import in_network
     from ..data.naming import count, quoted
 
     run = result.attrs
     if run["flat_genes"]:
         say(f"Left out genes that do not vary: {quoted(run['flat_genes'])}.")
     limit = f", which resolve p down to {run['min_p']:.2g}" if run["min_p"] else ""
-    say(f"Ran {run['method']} against {run['n_nulls']:,} {run['null']!r} nulls{limit}.")
-    n_edges, n_selected = (
-        int(result["iw"].count()),
-        int((result["selected"] == 1).sum()),
-    )
+    nulls = count(run["n_nulls"], f"{run['null']!r} null")
+    say(f"Ran {run['method']} against {nulls}{limit}.")
+    n_edges, n_selected = int(result["iw"].count()), int(in_network(result).sum())
     say(f"Selected {n_selected:,} of {count(n_edges, 'edge')}.")
