@@ -7,7 +7,8 @@ import pytest
 import xarray as xr
 
 from jaxgrn.data import edges
-from jaxgrn.data.edges import edge_table, read_network, write_edges
+from jaxgrn.data.edge_files import read_network, write_edges
+from jaxgrn.data.edges import edge_table
 from jaxgrn.data.files import check_writable
 
 COLUMNS = ["source", "target", "iw", "sign", "nw", "es", "ers", "p", "q", "selected"]

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .files import written
-from .layout import FilePath
+from .files import FilePath, parsing, written
+from .settings import require_type
 
 FORMAT = 1  # Of these files and of stores.
 _MAGIC = b"CDF"
 _LARGEST_VARIABLE = 2**31 - 4  # SciPy writes its bytes as a signed 32-bit number.
 _UNNAMED = "values"
+_DAMAGED = "{} is damaged or cut short. Copy or save it again."
 
 
 def save(result: xr.Dataset | xr.DataArray, path: FilePath) -> None:
@@ -23,11 +24,7 @@ def save(result: xr.Dataset | xr.DataArray, path: FilePath) -> None:
     not at all.
     """
     check_name(path)
-    if not isinstance(result, xr.Dataset | xr.DataArray):
-        raise TypeError(
-            "`save` takes a result, which is an xarray Dataset or DataArray, not a "
-            f"{type(result).__name__}."
-        )
+    require_type("result", result, xr.Dataset | xr.DataArray, "a Dataset or DataArray")
     record: dict[str, Any] = {}
     if isinstance(result, xr.DataArray):
         record["array"] = result.name
@@ -52,7 +49,13 @@ def save(result: xr.Dataset | xr.DataArray, path: FilePath) -> None:
         "jaxgrn_record": json.dumps(record, default=_as_json),
     }
     with written(path) as file:
-        plain.to_netcdf(file, engine="scipy", format="NETCDF3_64BIT")
+        try:
+            plain.to_netcdf(file, engine="scipy", format="NETCDF3_64BIT")
+        except (ValueError, TypeError, NotImplementedError) as error:
+            raise ValueError(
+                f"Cannot save {path} ({error}). Keep to text, booleans, floats and "
+                "32-bit integers, in unstacked variables with plain names."
+            ) from None
 
 
 def check_name(path: FilePath) -> None:
@@ -79,13 +82,14 @@ def _load_file(file: Path) -> xr.Dataset | xr.DataArray:
         if stream.read(len(_MAGIC)) != _MAGIC:
             _check_version({}, file)
         stream.seek(0)
-        try:
+        with parsing(_DAMAGED.format(file)):
             result = xr.load_dataset(stream, engine="scipy")
-        except (ValueError, TypeError, IndexError, KeyError):
-            raise ValueError(
-                f"{file} is damaged or cut short. Copy or save it again."
-            ) from None
     _check_version(result.attrs, file)
+    with parsing(_DAMAGED.format(file)):
+        return _restored(result)
+
+
+def _restored(result: xr.Dataset) -> xr.Dataset | xr.DataArray:
     record = json.loads(result.attrs["jaxgrn_record"])
     variables = {
         name: (
@@ -103,7 +107,8 @@ def _load_file(file: Path) -> xr.Dataset | xr.DataArray:
 
 def _load_store(folder: Path) -> xr.Dataset:
     claim = folder / ".zattrs"
-    attrs = json.loads(claim.read_text()) if claim.is_file() else {}
+    with parsing(_DAMAGED.format(folder)):
+        attrs = dict(json.loads(claim.read_text())) if claim.is_file() else {}
     _check_version(attrs, folder)
     if (folder / "pooled").exists():
         raise ValueError(
@@ -115,11 +120,12 @@ def _load_store(folder: Path) -> xr.Dataset:
             f"The run that writes {folder} has not finished. Wait for it, or run it "
             "again to resume. `xarray.open_zarr` shows what a sweep has so far."
         )
-    return xr.open_zarr(folder, chunks=None)
+    with parsing(_DAMAGED.format(folder)):
+        return xr.open_zarr(folder, chunks=None)
 
 
 def _check_version(attrs: dict[Any, Any], path: Path) -> None:
-    if "jaxgrn_format" not in attrs:
+    if not isinstance(attrs.get("jaxgrn_format"), int | np.integer):
         raise ValueError(
             f"{path} is not a saved jaxgrn result. Give a .nc file that jaxgrn wrote, "
             "or the folder of a sweep."

@@ -2,16 +2,15 @@
 
 import fnmatch
 import re
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
 from .draft import Draft
-from .expression import floats
+from .expression import dense, floats
+from .files import parsing
 from .labels import Axis
 from .naming import a_few, lookup, quoted
 from .notices import note
@@ -20,37 +19,27 @@ SUFFIXES = ".mat", ".npy", ".npz"
 
 # What the axes may be, likeliest first: s for series, t for time or sample, g for gene.
 _ORDERS = {2: ["tg", "gt"], 3: ["stg", "sgt", "gts", "tgs", "tsg", "gst"]}
+_NOT_MATLAB = (
+    "not a MATLAB file of version 7 or older, or damaged. In MATLAB, save it again "
+    "with save(file, '-v7')."
+)
+_NOT_NUMPY = (
+    "not a file of plain NumPy arrays, or damaged. Pickled objects are never loaded, "
+    "as they can run code; save numbers and strings with `numpy.savez`."
+)
 
 
 def load_variables(file: Path) -> dict[str, Any]:
     """Return a file's arrays by name; a cell array is a list, and a field is "a.b"."""
-    if file.suffix.lower() == ".mat":
-        return dict(_flattened(_load_mat(file)))
-    try:
-        with file.open("rb") as stream:
+    with file.open("rb") as stream:
+        if file.suffix.lower() == ".mat":
+            from scipy.io import loadmat  # Slow to import.
+
+            with parsing(_NOT_MATLAB):
+                return dict(_flattened(loadmat(stream, simplify_cells=True)))
+        with parsing(_NOT_NUMPY):
             loaded = np.load(stream, allow_pickle=False)
             return {file.stem: loaded} if hasattr(loaded, "ndim") else dict(loaded)
-    except (ValueError, EOFError, BadZipFile, zlib.error):
-        raise ValueError(
-            "not a file of plain NumPy arrays. Pickled objects are never loaded, as "
-            "they can run code; save numbers and strings with `numpy.savez`."
-        ) from None
-
-
-def _load_mat(file: Path) -> dict[str, Any]:
-    from scipy.io import matlab  # Slow to import.
-
-    with file.open("rb") as stream:
-        try:
-            return matlab.loadmat(stream, simplify_cells=True)
-        except (
-            *(NotImplementedError, matlab.MatReadError, zlib.error),
-            *(ValueError, TypeError, IndexError, OSError),
-        ):
-            raise ValueError(
-                "not a MATLAB file of version 7 or older. In MATLAB, save it again "
-                "with save(file, '-v7')."
-            ) from None
 
 
 def _flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -58,12 +47,10 @@ def _flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")
         elif not name.startswith("__"):
-            if hasattr(value, "toarray"):
-                value = value.toarray()
-            elif getattr(value, "dtype", None) == np.dtype(object):
+            if getattr(value, "dtype", None) == np.dtype(object):
                 # MATLAB's empty cell, '', arrives as an empty array.
                 value = [cell if np.size(cell) else "" for cell in value.flat]
-            yield prefix + name, value
+            yield prefix + name, dense(value)
 
 
 def called(variables: dict[str, Any], fits: Callable[[object], bool]) -> str | None:
@@ -90,15 +77,13 @@ def squeezed(value: Any) -> Any:
     )
 
 
-def choose(
-    variables: dict[str, Any], wanted: str | Sequence[str] | None
-) -> list[np.ndarray]:
+def choose(variables: dict[str, Any], wanted: list[str]) -> list[np.ndarray]:
     """The arrays that these names or patterns match, or else the only table."""
     tables = {name: _parts(value) for name, value in variables.items()}
     tables = {name: parts for name, parts in tables.items() if parts}
     if not tables:
         raise ValueError("no variable is a matrix of numbers, with samples and genes.")
-    if wanted is None and len(tables) > 1:
+    if not wanted and len(tables) > 1:
         first = next(iter(tables))
         stem = re.sub(r"\d+$", "*", first)
         series = stem if len(fnmatch.filter(tables, stem)) > 1 else list(tables)[:2]
@@ -108,9 +93,8 @@ def choose(
             f"Choose one, as in variable={first!r}, or read several as time series, as "
             f"in variable={series!r}."
         )
-    patterns = [wanted] if isinstance(wanted, str) else wanted or list(tables)
     chosen = []
-    for pattern in patterns:
+    for pattern in wanted or tables:
         matches = [tables[n] for n in tables if fnmatch.fnmatchcase(n, pattern)]
         for parts in matches or [lookup(pattern, tables, "`variable`")]:
             chosen += parts

@@ -1,21 +1,20 @@
 """Single cells: AnnData, and the pseudotime that orders cells into series."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from .draft import Draft
+from .expression import dense
+from .files import FilePath, parsing
 from .labels import heads_group, heads_time
-from .layout import FilePath, is_value, numbers
+from .layout import is_value, numbers
 from .naming import count, lookup, quoted
 from .notices import note
+from .settings import require_room
 from .tables import open_table
-
-_BYTES_PER_VALUE = 24  # Dense, in float64, and copied while it is checked.
 
 
 def load_h5ad(file: Path) -> Any:
@@ -26,12 +25,8 @@ def load_h5ad(file: Path) -> Any:
             "reading .h5ad files needs anndata: pip install 'jaxgrn[anndata]'."
         ) from None
     file.stat()  # A missing file is not a damaged one.
-    try:
+    with parsing("not an AnnData file, or damaged. Save it again with `write_h5ad`."):
         return anndata.read_h5ad(file)
-    except (OSError, KeyError, TypeError) as error:
-        raise ValueError(
-            f"not an AnnData file ({error}). Save it again with `write_h5ad`."
-        ) from None
 
 
 def from_anndata(cells: Any, layer: str | None, *, find_times: bool) -> Draft:
@@ -42,13 +37,7 @@ def from_anndata(cells: Any, layer: str | None, *, find_times: bool) -> Draft:
         raise ValueError(f"there is no X. Set `variable` to one of {quoted(layers)}.")
     matrix = lookup(layer or "X", layers, "`variable`")
     is_raw = (layer or "").lower() == "raw" and "raw" not in cells.layers
-    needed = _BYTES_PER_VALUE * matrix.shape[0] * matrix.shape[1]
-    if needed > (free := psutil.virtual_memory().available):
-        raise MemoryError(
-            f"{matrix.shape[0]:,} cells by {matrix.shape[1]:,} genes need "
-            f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. Keep fewer "
-            "cells, or only the most variable genes."
-        )
+    require_room(*matrix.shape)
     matrix = matrix[:] if cells.isbacked else matrix
     notes = cells.obs.reset_index(drop=True)
     clocks = list(filter(heads_time, notes))
@@ -60,7 +49,7 @@ def from_anndata(cells: Any, layer: str | None, *, find_times: bool) -> Draft:
         )
         notes = notes.drop(columns=clocks)
     return Draft(
-        np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix),
+        np.asarray(dense(matrix)),
         (cells.raw if is_raw else cells).var_names,
         cells.obs_names.to_numpy(),
         notes,
@@ -111,8 +100,9 @@ def along_pseudotime(draft: Draft, pseudotime: pd.DataFrame) -> Draft:
         )
         values.append(np.add.reduceat(levels, starts) / sizes[:, None])
         times.append(moments)
-    return replace(
-        Draft(np.concatenate(values), draft.genes),
+    return Draft(
+        np.concatenate(values),
+        draft.genes,
         times=np.concatenate(times),
         series=np.repeat(np.arange(len(times)), list(map(len, times))),
     )

@@ -107,6 +107,8 @@ def _given_times(times: Any, numbers: np.ndarray | None, n_samples: int) -> np.n
 
 def _given_series(draft: Draft, series: Any) -> np.ndarray:
     n_samples = len(draft.values)
+    if isinstance(series, str):
+        series = [series]
     if isinstance(series, Integral):
         if series < 1 or n_samples % series:
             raise ValueError(
@@ -114,7 +116,7 @@ def _given_series(draft: Draft, series: Any) -> np.ndarray:
                 "series. Give each one's length, as in series=[8, 8, 7]."
             )
         return np.arange(n_samples) // (n_samples // int(series))
-    items = np.atleast_1d(series)
+    items = np.array(series if all(map(np.isscalar, series)) else [])
     if items.dtype.kind == "U":
         return _groups([draft.column(name) for name in items.tolist()], n_samples)
     if items.dtype.kind not in "iu" or items.min() < 1 or items.sum() != n_samples:

@@ -12,8 +12,8 @@ from . import labels as says
 from .designs import directed, lists_names
 from .draft import Draft
 from .expression import design_matrix
-from .files import unprotected
-from .layout import FilePath, about, is_value
+from .files import FilePath, about, unprotected
+from .layout import is_value
 from .naming import quoted
 from .notices import note
 from .tables import open_table, parse_table
@@ -71,10 +71,8 @@ def with_design(draft: Draft, design: Any) -> Draft:
     if design is None:
         design = _naming_notes(draft)
     if isinstance(design, str) and design not in ("diagonal", "none"):
-        heading, design = (
-            design,
-            draft.column(design).astype(object).fillna("").tolist(),
-        )
+        heading = design
+        design = draft.column(heading).astype(object).fillna("").tolist()
     if design is None or (isinstance(design, str) and design == "none"):
         return draft
     samples = None if draft.samples is None else list(map(str, draft.samples))

@@ -1,6 +1,5 @@
 """A result in the forms that other programs read."""
 
-import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -10,19 +9,27 @@ import pandas as pd
 import xarray as xr
 
 from . import archive
-from .edges import ENDS, check_top, edge_table, in_network, one_network, write_edges
-from .files import check_writable, ending, write_text, written
+from .edge_files import ENDS, write_edges
+from .edges import check_top, edge_table, in_network, one_network
+from .files import (
+    FilePath,
+    check_writable,
+    check_xml,
+    ending,
+    opened,
+    write_text,
+    written,
+)
 from .labels import matcher
-from .layout import FilePath
 from .naming import lookup, quoted
+from .workbooks import SHEET_ROWS
 
 if TYPE_CHECKING:
     import networkx as nx
 
 Result = xr.Dataset | xr.DataArray
 
-_SHEET_ROWS = 2**20 - 1  # Below the header.
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_SHEET_ROWS = SHEET_ROWS - 1  # Below the header.
 _looks_like_a_date = matcher(
     r"(jan|feb|mar(ch)?|apr|may|jun|jul|aug|sept?|oct|nov|dec)-?\d\d?"
 )
@@ -125,7 +132,7 @@ def _write_workbook(result: Result, path: FilePath, top: int | None) -> None:
             "file holds them all.",
             stacklevel=3,
         )
-    _check_xml(_genes(table))
+    check_xml(_genes(table))
     book = Workbook(write_only=True)
     sheet = book.create_sheet("edges")
     sheet.freeze_panes = "A2"
@@ -147,15 +154,15 @@ def _write_graphml(result: Result, path: FilePath, top: int | None) -> None:
     import networkx as nx
 
     graph = to_networkx(result, top)
-    _check_xml(list(graph))
+    check_xml(list(graph))
     if not graph.number_of_edges():
         warnings.warn(
             f"No edge is selected, so {path} has only genes. Ask for the best edges "
             "with `top`.",
             stacklevel=3,
         )
-    with written(path) as file:
-        nx.write_graphml(graph, file, named_key_ids=True)
+    with written(path) as file, opened(file, "wb") as stream:
+        nx.write_graphml(graph, stream, named_key_ids=True)
 
 
 def _write_scenic(result: Result, path: FilePath, top: int | None) -> None:
@@ -177,14 +184,6 @@ def _by_weight(result: Result, top: int | None) -> pd.DataFrame:
 
 def _genes(table: pd.DataFrame) -> list[str]:
     return sorted({gene for end in ENDS for gene in table[end].unique()})
-
-
-def _check_xml(genes: list[str]) -> None:
-    if unfit := list(filter(_NOT_IN_XML.search, genes)):
-        raise ValueError(
-            f"This format cannot hold the control characters in {quoted(unfit)}. "
-            "Rename those genes, or write a .tsv file."
-        )
 
 
 class Format(NamedTuple):

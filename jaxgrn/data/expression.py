@@ -11,6 +11,7 @@ import pandas as pd
 from . import designs
 from .labels import gene_axis, heads_genes, heads_samples, heads_time
 from .naming import a_few, count, quoted
+from .settings import require_room, require_type
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -94,6 +95,7 @@ class Expression:
 
     def with_steady_states(self, states: "Expression") -> "Expression":
         """Add steady states to time series, each as a series of one point."""
+        require_type("states", states, Expression, "an Expression")
         if self.times is None or set(states.genes) != set(self.genes):
             raise ValueError(
                 "Steady states join time series of the same genes, but these are "
@@ -221,10 +223,18 @@ def _is_list_of(items: Any, *, ndim: int) -> bool:
     return np.ndim(items[0]) == ndim
 
 
+def dense(data: Any) -> Any:
+    """A sparse matrix as an array, if that fits in memory; anything else as it is."""
+    if not hasattr(type(data), "toarray"):
+        return data
+    require_room(*data.shape)
+    return data.toarray()
+
+
 def floats(data: Any, what: str) -> np.ndarray:
     """Copy `data` to a read-only float64 array, with NaN wherever it is missing."""
     try:
-        array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
+        array = np.asarray(dense(data))
         if array.dtype.kind in "cmM":  # NumPy would cast these without an error.
             raise TypeError(f"it holds {array.dtype} values")
         if array.dtype == object:
@@ -232,7 +242,7 @@ def floats(data: Any, what: str) -> np.ndarray:
         # Nothing else can change an array that is read-only and owns its memory.
         is_safe = array.flags.owndata and not array.flags.writeable
         array = array.astype(np.float64, order="C", copy=not is_safe)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(
             f"`{what}` must be real numbers, in rows of equal length: {error}."
         ) from None
@@ -264,11 +274,20 @@ def _stack(data: Any, what: str) -> tuple[np.ndarray, list[int] | None]:
     return matrix, lengths
 
 
+def in_order(labels: Any, what: str) -> list[Any]:
+    """Labels as a list. A set is refused, as it would hand them out at random."""
+    if isinstance(labels, set | frozenset) or not np.iterable(labels):
+        raise TypeError(
+            f"`{what}` must be a list of names, in order, not {type(labels).__name__}."
+        )
+    return list(labels)
+
+
 def gene_names(genes: Iterable[Any] | None, shape: tuple[int, ...]) -> tuple[str, ...]:
     n_samples, n_genes = shape
     if genes is None:
         return tuple(f"G{number + 1}" for number in range(n_genes))
-    listed: list[Any] = [genes] if isinstance(genes, str) else list(genes)
+    listed = [genes] if isinstance(genes, str) else in_order(genes, "genes")
     if any(np.ndim(name) for name in listed if not isinstance(name, str)):
         raise ValueError("Each gene needs one name; flatten the columns to one level.")
     names = tuple(
@@ -296,7 +315,7 @@ def gene_names(genes: Iterable[Any] | None, shape: tuple[int, ...]) -> tuple[str
 def _sample_labels(
     samples: Iterable[object] | None, n_samples: int
 ) -> tuple[str, ...] | None:
-    labels = None if samples is None else tuple(map(str, samples))
+    labels = None if samples is None else tuple(map(str, in_order(samples, "samples")))
     if labels is not None and len(labels) != n_samples:
         raise ValueError(f"`samples` has {len(labels)} labels for {n_samples} rows.")
     return labels

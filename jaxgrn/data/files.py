@@ -1,18 +1,27 @@
-"""Writing a file whole or not at all."""
+"""Opening a file, and writing one whole or not at all."""
 
-import contextlib
+import gzip
 import os
-import uuid
-from collections.abc import Iterator
+import re
+import shutil
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TextIO
 
 import pandas as pd
 
-from .layout import FilePath
+from .naming import quoted
 
+FilePath = str | os.PathLike[str]
+
+MAX_TEXT_BYTES = 2**34
 # A spreadsheet shows a would-be formula as text if an apostrophe leads. Names that
 # already look protected get one too, so that taking one off is always right.
 _FORMULA = r"('*[-=+@])"
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def protected(names: pd.Series) -> pd.Series:
@@ -23,6 +32,70 @@ def protected(names: pd.Series) -> pd.Series:
 def unprotected(names: pd.Series) -> pd.Series:
     """Undo `protected`."""
     return names.str.replace(f"^'{_FORMULA}", r"\1", regex=True)
+
+
+def check_xml(names: Iterable[str]) -> None:
+    """Raise `ValueError` if a format that is built on XML cannot hold these names."""
+    if unfit := list(filter(_NOT_IN_XML.search, names)):
+        raise ValueError(
+            f"This format cannot hold the control characters in {quoted(unfit)}. "
+            "Change those names."
+        )
+
+
+@contextmanager
+def about(path: FilePath) -> Iterator[None]:
+    """Put a file's name before the errors about its contents."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise ValueError(
+            f"{path}: not UTF-8 text. Save it as 'CSV UTF-8' or tab-separated UTF-8."
+        ) from None
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise ValueError(
+            f"{path}: not gzipped, or damaged or cut short. Copy it again, or take .gz "
+            "off its name if it is plain text."
+        ) from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {str(error).strip()}") from None
+
+
+@contextmanager
+def parsing(problem: str) -> Iterator[None]:
+    """Say `problem` if a library fails: on a damaged file, it may raise anything."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception:
+        raise ValueError(problem) from None
+
+
+def opened(file: Path, mode: str, encoding: str | None = None) -> Any:
+    """Open a file, through gzip if its name says so."""
+    opener = gzip.open if file.suffix.lower() == ".gz" else open
+    return opener(file, mode, encoding=encoding)
+
+
+@contextmanager
+def open_text(path: FilePath) -> Iterator[TextIO]:
+    """Open a UTF-8 file, gzipped or not; errors about its contents get its name."""
+    file = Path(path).expanduser()
+    with about(path):
+        if file.is_fifo():  # The top of a table is read twice.
+            raise ValueError("a pipe cannot be read. Save its contents as a file.")
+        if file.stat().st_size > MAX_TEXT_BYTES:
+            raise ValueError(
+                f"it is over the limit of {MAX_TEXT_BYTES >> 30} GiB for text. Keep "
+                "fewer rows, or save it as .npz or .h5ad."
+            )
+        with opened(file, "rt", "utf-8-sig") as text:
+            yield text
+
+
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
 
 
 def check_writable(path: FilePath) -> None:
@@ -37,16 +110,14 @@ def check_writable(path: FilePath) -> None:
             problem = "the file is read-only"
         else:
             if not _is_stream(file):
-                probe = _draft_beside(file.resolve())
-                probe.touch()
-                probe.unlink()
+                _scratch(file.resolve().parent).cleanup()
             return
     except OSError as error:
         problem = f"{error.strerror}; choose another place"
     raise ValueError(f"Cannot write {path}: {problem}.")
 
 
-@contextlib.contextmanager
+@contextmanager
 def written(path: FilePath) -> Iterator[Path]:
     """Give a file to write to, which becomes `path` only if all goes well."""
     check_writable(path)
@@ -54,13 +125,23 @@ def written(path: FilePath) -> Iterator[Path]:
     if _is_stream(file):
         yield file
         return
-    file = file.resolve()  # Replace the file that a link points to, not the link.
-    draft = _draft_beside(file)
-    try:
-        yield draft
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    final = file.resolve()  # Replace the file that a link points to, not the link.
+    with _scratch(final.parent) as folder:
+        # The draft has the same name, which sets the compression and which gzip keeps.
+        yield (draft := Path(folder, file.name))
+        with suppress(OSError):  # There may be no old file, or no permissions to keep.
+            shutil.copymode(final, draft)
+        draft.replace(final)
+
+
+@contextmanager
+def filled(folder: Path) -> Iterator[Path]:
+    """Give a folder to write to, whose files move into `folder` if all goes well."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with _scratch(folder) as drafts:
+        yield Path(drafts)
+        for draft in list(Path(drafts).iterdir()):
+            draft.replace(folder / draft.name)
 
 
 def write_text(
@@ -84,6 +165,5 @@ def _is_stream(file: Path) -> bool:
     return file.exists() and not file.is_file()
 
 
-def _draft_beside(file: Path) -> Path:
-    # The name keeps its ending, from which pandas takes the compression.
-    return file.with_name(f".{uuid.uuid4().hex[:8]}.{file.name}")
+def _scratch(folder: Path) -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix=".jaxgrn-", dir=folder)

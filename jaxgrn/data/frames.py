@@ -8,6 +8,7 @@ from .draft import Draft
 from .labels import Axis
 from .naming import lookup, quoted
 from .notices import note
+from .settings import require_room
 
 _BLOCK = 32
 
@@ -19,9 +20,9 @@ def from_frame(
     unnamed = isinstance(frame.columns, pd.RangeIndex)
     frame = frame.infer_objects().rename(columns=str)
     if frame.index.names != [None]:
-        frame = frame.reset_index()
+        frame = frame.reset_index(allow_duplicates=True)
     elif frame.index.dtype.kind not in "iu":
-        frame = frame.reset_index(names="")
+        frame = frame.reset_index(names="", allow_duplicates=True)
     is_label = np.array(
         [
             dtype.kind not in "biuf" or name in named or says.describes_rows(name)
@@ -93,6 +94,8 @@ def _samples(names: pd.Series | None) -> np.ndarray | None:
 
 
 def _check_columns(numbers: pd.DataFrame, labels: pd.DataFrame) -> None:
+    if not len(numbers):
+        raise ValueError("the table has no rows of data.")
     if numbers.empty:
         raise ValueError(f"there is no column of numbers, only {quoted(labels)}.")
     if says.is_summary(last := numbers.columns[-1]) and numbers.shape[1] > 2:
@@ -242,6 +245,7 @@ def _from_long(values: pd.Series, labels: pd.DataFrame, listing: str) -> Draft:
             f"line {labels.index[again[0]]} gives {genes[column[again[0]]]!r} a second "
             f"value for the same {quoted(keys) or 'sample'}. Add a column 'replicate'."
         )
+    require_room(row.max() + 1, len(genes))
     matrix = np.full((row.max() + 1, len(genes)), np.nan)
     matrix[row, column] = values
     notes = labels[keys].iloc[np.unique(row, return_index=True)[1]]

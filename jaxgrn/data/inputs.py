@@ -1,6 +1,5 @@
 """From what users pass to the public calls to an `Expression` and gene positions."""
 
-import os
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .expression import Expression
+from .files import is_path
 from .labels import heads_design, heads_remarks, heads_samples
 from .naming import a_few, did_you_mean, quoted
 from .reading import is_anndata, read
@@ -20,7 +20,7 @@ def as_expression(data: Any) -> Expression:
     """Accept an array, sparse matrix, DataFrame, DataArray, AnnData or file path."""
     if isinstance(data, Expression):
         return data
-    if isinstance(data, str | os.PathLike) or is_anndata(data) or _is_annotated(data):
+    if is_path(data) or is_anndata(data) or _is_annotated(data):
         return read(data)
     if hasattr(type(data), "coords"):
         return _from_xarray(data)

@@ -1,26 +1,22 @@
 """How a delimited text file is laid out, judged from its first lines."""
 
 import csv
-import gzip
-import os
 import warnings
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from statistics import mode
 from typing import NamedTuple, TextIO
 
 import pandas as pd
 
+from .files import FilePath as FilePath
 from .labels import matcher
-
-FilePath = str | os.PathLike[str]
 
 _N_HEAD_LINES, _N_HEAD_CELLS = 40, 100
 _WIDE = 200
+MAX_LINE = 2**26
 
 _is_plain = matcher(r"[-+\u2212]?(([.,]?\d[\d.,]*)(e[+-]?\d+)?|inf)|nan?|#?n/a|null")
 _groups_thousands = matcher(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
@@ -36,28 +32,6 @@ MISSING = [
 def is_value(cell: object) -> bool:
     """Whether a cell is a number, however it is spelt, or NA."""
     return _is_plain(cell) or _is_spaced(cell)
-
-
-@contextmanager
-def about(path: FilePath) -> Iterator[None]:
-    """Put a file's name before the errors about its contents."""
-    try:
-        yield
-    except UnicodeDecodeError:
-        raise ValueError(
-            f"{path}: not UTF-8 text. Save it as 'CSV UTF-8' or tab-separated UTF-8."
-        ) from None
-    except (ValueError, csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{path}: {str(error).strip()}") from None
-
-
-@contextmanager
-def open_text(path: FilePath) -> Iterator[TextIO]:
-    """Open a UTF-8 file, gzipped or not; errors about its contents get its name."""
-    file = Path(path).expanduser()
-    opener = gzip.open if file.suffix.lower() == ".gz" else open
-    with about(path), opener(file, "rt", encoding="utf-8-sig") as text:
-        yield text
 
 
 class Row(NamedTuple):
@@ -84,8 +58,9 @@ class Layout:
 
     @classmethod
     def of(cls, text: TextIO, separator: str | None = None) -> "Layout":
-        filled = (pair for pair in enumerate(text, 1) if pair[1].strip(' \t\n,;"'))
-        lines = dict(islice(filled, _N_HEAD_LINES))
+        top = enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1)
+        filled = (pair for pair in top if pair[1].strip(' \t\n,;"'))
+        lines = dict(map(_whole, islice(filled, _N_HEAD_LINES)))
         if not lines:
             raise ValueError("the file has no data.")
         separator = separator or _separator(list(lines.values())[len(lines) // 2 :])
@@ -144,6 +119,15 @@ class Layout:
         return table if is_full else table.dropna(how="all")
 
 
+def _whole(line: tuple[int, str]) -> tuple[int, str]:
+    if len(line[1]) == MAX_LINE:
+        raise ValueError(
+            f"line {line[0]} is over the limit of {MAX_LINE:,} characters. Give a "
+            "table with a line for each row."
+        )
+    return line
+
+
 def _separator(lines: list[str]) -> str:
     # Commas come after the marks whose files use them as decimal points.
     for mark in "\t;,|":
@@ -170,7 +154,13 @@ def _decimal_marks(rows: list[Row]) -> set[str]:
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
         line = line.replace("\t", " ").strip()
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        raise ValueError(
+            f"a cell is over the limit of {csv.field_size_limit():,} characters. Part "
+            "the cells with tabs or commas, and close every quote."
+        ) from None
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -184,7 +174,10 @@ def numbers(
     cells: pd.Series, name: str, decimal: str, *, decimal_is_sure: bool = False
 ) -> pd.Series:
     """Convert a parsed column to numbers, or name the line that holds none."""
-    if decimal == "." or cells.dtype.kind in "iuf":
+    if cells.dtype.kind in "iuf":
+        return cells.astype(float)
+    # Python would read the label 1_2 as 12.
+    if decimal == "." and not any("_" in str(cell) for cell in cells.to_numpy()):
         with suppress(ValueError):
             return cells.astype(float)
     # pandas parses in chunks, so part of a column may be numbers already.

@@ -12,7 +12,7 @@ N_SHOWN = 5
 
 def lookup(name: str, options: Mapping[str, T], what: str) -> T:
     """Return the option called `name`, in any letter case; `what` is its kind."""
-    if name in options:
+    if isinstance(name, str) and name in options:
         return options[name]
     for key, option in options.items():
         if key.casefold() == str(name).casefold():

@@ -4,9 +4,11 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from . import arrays, workbooks
@@ -16,13 +18,14 @@ from .courses import in_series
 from .design_sources import genes_in_design, read_design, with_design
 from .designs import Effect
 from .draft import Draft
-from .expression import Expression, gene_names
+from .expression import Expression, gene_names, in_order
+from .files import FilePath, about, is_path
 from .frames import arrange, from_frame
 from .gaps import Missing, without_gaps
 from .labels import Axis
-from .layout import FilePath, about
 from .naming import did_you_mean, lookup, quoted
 from .screens import fold_changes
+from .settings import require_type
 from .tables import open_table, parse_table, read_gene_list
 
 Names = str | Sequence[str]
@@ -89,8 +92,6 @@ def read(
     """
     if genes_in is not None:
         genes_in = lookup(genes_in, _AXES, "`genes_in`")
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"`decimal` must be '.' or ',', got {decimal!r}.")
     if wild_type is None and (replicates != 1 or snr is not None):
         raise ValueError("`replicates` and `snr` need a `wild_type` to compare with.")
     if pseudotime is not None and not (times is None and series is None):
@@ -100,9 +101,9 @@ def read(
     )
     draft, given, wild_type = _open(path, given, wild_type)
     branches = None if pseudotime is None else read_pseudotime(pseudotime)
-    if _is_path(wild_type):
+    if is_path(wild_type):
         wild_type = _read_wild_type(wild_type, given)
-    with about(path) if _is_path(path) else nullcontext():
+    with about(path) if is_path(path) else nullcontext():
         draft = with_design(_named(draft, given.genes), given.design)
         is_square = len(draft.values) == len(draft.genes)
         if wild_type is not None and draft.design is None and is_square:
@@ -132,6 +133,16 @@ class _Options:
     series: Any
     design: Any
 
+    def __post_init__(self) -> None:
+        require_type("header", self.header, bool | np.bool_ | None, "True or False")
+        if self.decimal is not None and str(self.decimal) not in (".", ","):
+            raise ValueError(f"`decimal` must be '.' or ',', got {self.decimal!r}.")
+        if not (isinstance(self.series, Integral | None) or np.iterable(self.series)):
+            raise TypeError("`series` must be a whole number, lengths or columns.")
+        for option in "variable", "ignore":
+            for name in _listed(getattr(self, option)):
+                require_type(option, name, str, "a name or a list of names")
+
     @property
     def columns(self) -> set[str]:
         """The columns that an option names, and which are thus not measurements."""
@@ -146,7 +157,7 @@ class _Options:
 
 def _open(source: Any, given: _Options, wild_type: Any) -> tuple[Draft, _Options, Any]:
     """Load the data, and replace the names of variables and files by their contents."""
-    if not _is_path(source):
+    if not is_path(source):
         given = _with_files(given)
         return _from_memory(source, given), given, wild_type
     file = Path(source).expanduser()
@@ -220,15 +231,17 @@ def _open_arrays(
     n_genes = genes_in_design(given.design) if given.genes is None else len(given.genes)
     times = None if isinstance(given.times, str) else given.times
     with about(file):
-        parts = arrays.choose(variables, given.variable)
+        parts = arrays.choose(variables, _names(given.variable))
         draft = arrays.from_arrays(parts, given.genes_in, n_genes, times)
     return draft, given, wild_type
 
 
 def _with_files(given: _Options) -> _Options:
     genes, design = given.genes, given.design
-    if _is_path(genes):
+    if is_path(genes):
         genes = read_gene_list(genes)
+    elif genes is not None:
+        genes = in_order(genes, "genes")
     if isinstance(design, os.PathLike) or (
         isinstance(design, str) and design not in _WORDS and _exists(design)
     ):
@@ -281,19 +294,20 @@ def _less_ignored(table: pd.DataFrame, ignore: Any, others: Any) -> pd.DataFrame
     return table.drop(columns=_names(ignore))
 
 
+def _listed(option: Any) -> list[Any]:
+    if option is None:
+        return []
+    return [option] if isinstance(option, str) or not np.iterable(option) else [*option]
+
+
 def _names(option: Any) -> list[str]:
-    items = option if isinstance(option, list | tuple) else [option]
-    return [item for item in items if isinstance(item, str)]
+    return [item for item in _listed(option) if isinstance(item, str)]
 
 
 def _one(variable: Any) -> str | None:
     if len(names := _names(variable)) > 1:
         raise ValueError(f"`variable` takes one name here, not {quoted(names)}.")
     return names[0] if names else None
-
-
-def _is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
 
 
 def _exists(name: str) -> bool:

@@ -2,15 +2,14 @@
 
 import math
 import warnings
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .expression import Expression
+from .expression import Expression, floats
 from .naming import quoted
-from .settings import require_count
+from .settings import require_count, require_range, require_room
 
 FEW_EXPERIMENTS = 10  # With fewer, a median is no guide to a gene's usual level.
 _FLOOR = 1e-7  # A knocked-out gene has no logarithm.
@@ -38,8 +37,14 @@ def fold_changes(
     """
     from .inputs import as_expression  # Reading a screen's files ends here.
 
-    _check_noise(replicates, snr)
+    require_count("replicates", replicates, 1, _MAX_REPLICATES)
+    require_count("seed", seed, 0)
+    if snr is not None:
+        require_range("snr", snr, 1e-9, math.inf)
     data = as_expression(perturbed)
+    require_room(replicates * len(data.values), len(data.genes))
+    if isinstance(wild_type, list | tuple):
+        wild_type = floats(wild_type, "wild_type")
     named = isinstance(wild_type, pd.Series)
     if np.ndim(wild_type) == 1:
         wild_type = wild_type.to_frame().T if named else np.atleast_2d(wild_type)
@@ -53,6 +58,11 @@ def fold_changes(
         raise ValueError(
             "Fold changes need steady-state levels of 0 or more. If these are already "
             "logarithms, leave the wild type out."
+        )
+    if levels[1].max() < 1000 * _FLOOR:
+        raise ValueError(
+            f"The wild type's highest level is {levels[1].max():g}, and levels below "
+            f"{_FLOOR:g} count as none. Multiply it and the data by one large number."
         )
     after, before = (np.log2(np.maximum(x, _FLOOR)) for x in levels)
     changes = np.tile(after - before, (replicates, 1))
@@ -100,12 +110,6 @@ def noise_level(changes: np.ndarray, snr: float) -> float:
 
     weakest = np.linalg.svd(changes, compute_uv=False)[-1]
     return weakest / (snr * math.sqrt(chdtri(changes.size, 0.01)))
-
-
-def _check_noise(replicates: int, snr: float | None) -> None:
-    require_count("replicates", replicates, 1, _MAX_REPLICATES)
-    if snr is not None and not (isinstance(snr, Real) and snr > 0):
-        raise ValueError(f"`snr` must be a number above 0, got {snr!r}.")
 
 
 def _design(data: Expression) -> np.ndarray:

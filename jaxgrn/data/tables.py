@@ -9,9 +9,9 @@ import pandas as pd
 
 from . import labels as says
 from . import workbooks
-from .files import unprotected
+from .files import FilePath, about, open_text, unprotected
 from .labels import heads_genes, heads_time
-from .layout import MISSING, FilePath, Layout, Row, about, is_value, numbers, open_text
+from .layout import MISSING, Layout, Row, is_value, numbers
 from .naming import quoted
 from .notices import note
 

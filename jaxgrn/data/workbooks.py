@@ -5,14 +5,21 @@ import io
 import warnings
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
-from zipfile import BadZipFile
 
+from .files import parsing
 from .layout import Layout, is_value
 from .naming import lookup, quoted
 
 SUFFIXES = ".xlsx", ".xlsm"
+SHEET_ROWS = 2**20  # The limit of the format.
+
+_UNREADABLE = (
+    "not an Excel workbook, or one that is damaged or has a password. Save it again "
+    "as .xlsx."
+)
 
 
 def read_sheet(file: Path, sheet: str | None) -> tuple[TextIO, Layout]:
@@ -21,15 +28,10 @@ def read_sheet(file: Path, sheet: str | None) -> tuple[TextIO, Layout]:
 
     with warnings.catch_warnings(), file.open("rb") as stream:
         warnings.filterwarnings("ignore", module="openpyxl")  # About cell styles.
-        try:
+        with parsing(_UNREADABLE):
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            with closing(book):
-                rows = list(_rows(_choose(book.worksheets, sheet)))
-        except (BadZipFile, KeyError, SyntaxError, OSError):
-            raise ValueError(
-                "not an Excel workbook, or one that is damaged or has a password. Save "
-                "it again as .xlsx."
-            ) from None
+        with closing(book):
+            rows = _rows(_choose(book.worksheets, sheet))
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
         [" ".join(c.split()) if isinstance(c, str) else c for c in row] for row in rows
@@ -42,12 +44,18 @@ def read_sheet(file: Path, sheet: str | None) -> tuple[TextIO, Layout]:
     return text, layout
 
 
-def _rows(sheet: Any, limit: int | None = None) -> Any:
+def _rows(sheet: Any, limit: int = SHEET_ROWS + 1) -> list[tuple]:
     sheet.reset_dimensions()  # Some programs record a size that cuts the table short.
-    return sheet.iter_rows(max_row=limit, values_only=True)
+    with parsing(_UNREADABLE):
+        rows = list(islice(sheet.iter_rows(values_only=True), limit))
+    if len(rows) > SHEET_ROWS:
+        raise ValueError(_UNREADABLE)
+    return rows
 
 
 def _choose(sheets: list[Any], name: str | None) -> Any:
+    if not sheets:
+        raise ValueError(_UNREADABLE)
     if name is not None:
         return lookup(str(name), {sheet.title: sheet for sheet in sheets}, "`sheet`")
     tables = [s for s in sheets if s.sheet_state == "visible" and _holds_table(s)]

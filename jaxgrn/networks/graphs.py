@@ -1,17 +1,18 @@
 """Graphs to put kinetics on: a user's, a module cut out of it, or one made up."""
 
-import os
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ..data.edges import ENDS, read_network
-from ..data.settings import require_count, require_range
+from ..data.edge_files import ENDS, SIGNS, read_network
+from ..data.files import is_path
+from ..data.settings import require_count, require_range, require_type
 
 MAX_GENES = 100_000
-_SIGNS = {"+": 1, "-": -1, "+-": 0, "?": 0, 1: 1, -1: -1, 0: 0, None: 0}
+_SIGNS = SIGNS | {1: 1, -1: -1, 0: 0, None: 0}
 
 
 def as_graph(network: Any) -> nx.DiGraph:
@@ -20,8 +21,16 @@ def as_graph(network: Any) -> nx.DiGraph:
     Takes a networkx graph, a file or DataFrame of edges, or (source, target[, sign]).
     """
     graph = nx.DiGraph()
-    if isinstance(network, str | os.PathLike):
+    if is_path(network):
         network = read_network(network)
+    require_type(
+        "graph", network, Iterable, "a networkx graph, or a file or list of edges"
+    )
+    if _is_adjacency(network):
+        raise ValueError(
+            "A square matrix of numbers is no list of edges. Convert it with "
+            "`networkx.from_numpy_array(matrix, create_using=networkx.DiGraph)`."
+        )
     if isinstance(network, nx.Graph):
         if not network.is_directed():
             raise ValueError("The graph must be directed, from regulator to target.")
@@ -31,20 +40,34 @@ def as_graph(network: Any) -> nx.DiGraph:
         if set(ENDS) <= set(network):
             graph.add_nodes_from(map(str, network[ENDS].to_numpy().ravel()))
             present = network.get("selected", network.get("weight", 1)) != 0
+            if "sign" not in network and np.any(network.get("weight", 1) < 0):
+                network = network.assign(sign=np.sign(network["weight"]))
             network = network.assign(kept=present).query("kept").filter([*ENDS, "sign"])
         network = network.itertuples(index=False)
     for edge in network:
-        if isinstance(edge, str) or len(edge) not in (2, 3):
-            raise ValueError(f"An edge is (source, target[, sign]), not {edge!r}.")
-        source, target, sign = (*edge, None)[:3]
-        if (sign := None if pd.isna(sign) else sign) not in _SIGNS:
-            raise ValueError(f"A sign is +1, -1 or 0 if unknown, not {sign!r}: {edge}.")
-        ends = str(source), str(target)
-        agrees = graph.get_edge_data(*ends, {}).get("sign") in (None, _SIGNS[sign])
-        graph.add_edge(*ends, sign=_SIGNS[sign] * agrees)
+        source, target, sign = _checked(edge)
+        agrees = graph.get_edge_data(source, target, {}).get("sign") in (None, sign)
+        graph.add_edge(source, target, sign=sign * agrees)
     if not 0 < len(graph) <= MAX_GENES:
         raise ValueError(f"A graph needs 1 to {MAX_GENES:,} genes, not {len(graph):,}.")
     return graph
+
+
+def _is_adjacency(network: Any) -> bool:
+    shape: Any = getattr(network, "shape", ())
+    is_square = len(shape) == 2 and shape[0] == shape[1]
+    return is_square and np.asarray(network).dtype.kind in "biuf"
+
+
+def _checked(edge: Any) -> tuple[str, str, int]:
+    is_row = np.iterable(edge) and not isinstance(edge, str)
+    parts = [None if pd.isna(x) is True else x for x in edge] if is_row else []
+    if len(parts) not in (2, 3) or any(end is None for end in parts[:2]):
+        raise ValueError(f"An edge is (source, target[, sign]), not {edge!r}.")
+    source, target, sign = (*parts, None)[:3]
+    if not isinstance(sign, Hashable) or sign not in _SIGNS:
+        raise ValueError(f"A sign is +1, -1 or 0 if unknown, not {sign!r}: {edge}.")
+    return str(source), str(target), _SIGNS[sign]
 
 
 def random_graph(

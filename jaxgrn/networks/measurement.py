@@ -1,7 +1,7 @@
 """What an assay adds to simulated levels: the noise models of GeneNetWeaver."""
 
 from collections.abc import Callable, Sequence
-from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +22,8 @@ _ASSAYS: dict[str, _Assay] = {
 
 def assay(noise: Noise) -> Callable[[np.ndarray, np.random.Generator], np.ndarray]:
     """The function that adds this noise, or each of several in turn, to levels."""
-    listed = [noise] if isinstance(noise, str | float | Real) else noise or []
+    is_one = isinstance(noise, str) or not np.iterable(noise)
+    listed: Any = [] if noise is None else [noise] if is_one else noise
     steps = [_step(one) for one in listed]
 
     def measure(levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:

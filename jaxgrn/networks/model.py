@@ -4,17 +4,16 @@ import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..data.edges import ENDS
+from ..data.edge_files import ENDS
 from ..data.expression import Expression
 from ..data.naming import count, quoted
-from ..data.settings import require_count, require_range
+from ..data.settings import require_count, require_range, require_type
 from ..engine import experiments
 from ..simulation.network.dynamics import Batch, Schedule
 from ..simulation.network.genes import Gene
@@ -31,6 +30,7 @@ _LONGEST = 100_000.0
 _BURN_IN, _LONGEST_STOCHASTIC = 100.0, 2000.0
 # The solver's steps follow the fastest molecule, and its patience the slowest.
 _WIDEST_RATES = 500
+_MOST_LIFETIMES = 10**6  # Of that molecule, in a stochastic run.
 
 
 class Simulated(Expression):
@@ -55,7 +55,11 @@ class Model:
     """
 
     def __init__(self, parts: Iterable[Gene], name: str = "network") -> None:
-        self.parts, self.name = tuple(parts), name
+        self.parts = tuple(parts) if np.iterable(parts) else ()
+        for part in self.parts:
+            require_type("parts", part, Gene, "Genes, as from `jg.random_model`")
+        self.name = str(name)
+        self._wild_types: dict[float, Settling] = {}
         self.genes = tuple(gene.name for gene in self.parts)
         known = set(self.genes)
         if not known:
@@ -188,10 +192,6 @@ class Model:
         limit = np.array(float(t_max))
         return experiments.run(experiments.settle, self._kinetics, (limit,), batch)
 
-    @cached_property
-    def _wild_types(self) -> dict[float, Settling]:
-        return {}
-
     def _wild_type(self, t_max: float) -> Settling:
         if t_max not in self._wild_types:
             ones = np.ones((len(self.genes), 1))
@@ -246,10 +246,18 @@ class _Run:
         return Batch(start, perturbation, self.streams.astype(np.uint32))
 
     def follow(self, schedule: Schedule, wild_type: Settling) -> tuple[np.ndarray, ...]:
-        program, settings = experiments.follow, (schedule,)
-        if self.amplitude:
-            program, settings = experiments.jitter, (schedule, np.array(self.amplitude))  # type: ignore[assignment]
-        return experiments.run(program, self.kinetics, settings, self.batch(wild_type))
+        batch = self.batch(wild_type)
+        if not self.amplitude:
+            return experiments.run(
+                experiments.follow, self.kinetics, (schedule,), batch
+            )
+        if np.ptp(schedule.knots) * np.max(self.kinetics.decay) > _MOST_LIFETIMES:
+            raise ValueError(
+                f"A stochastic run may last {_MOST_LIFETIMES:,} lifetimes of the "
+                "fastest molecule. Give the model's rates in a shorter unit of time."
+            )
+        settings = schedule, np.array(self.amplitude)
+        return experiments.run(experiments.jitter, self.kinetics, settings, batch)
 
     def measured(self, levels: np.ndarray) -> np.ndarray:
         """Levels with the genes last, in the model's order, as the assay sees them."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.expression import Expression
+from ..data.expression import Expression, floats
 from ..data.inputs import gene_indices
 from ..data.naming import lookup, quoted
 from ..data.settings import require_count
@@ -16,6 +16,7 @@ from ..simulation.network.genes import Gene
 _FACTORS = {"knockout": 0.0, "knockdown": 0.5, "dual_knockout": 0.0}
 _RANDOM = "multifactorial", "dream4"
 _KINDS = {kind: kind for kind in ("wildtype", *_FACTORS, "stimulus", *_RANDOM)}
+MAX_EXPERIMENTS = 10**6
 MAX_CELLS = 2 * 10**8  # Experiments times genes times time points.
 
 
@@ -63,10 +64,13 @@ def protocol(
         hit = _co_regulators(genes, set(chosen))
     elif kind not in (*_FACTORS, "stimulus"):
         hit = [()] * (len(shifts) if kind == "custom" else 1)
-    if len(hit) * n * len(genes) * n_times > MAX_CELLS:
+    if (total := len(hit) * int(n)) > MAX_EXPERIMENTS or (
+        total * len(genes) * n_times > MAX_CELLS
+    ):
         raise MemoryError(
-            f"{len(hit) * n:,} experiments on {len(genes):,} genes exceed the limit of "
-            f"{MAX_CELLS:,} values. Name fewer `genes`, or use fewer repeats or times."
+            f"{total:,} experiments on {len(genes):,} genes exceed the limit of "
+            f"{MAX_EXPERIMENTS:,} experiments or {MAX_CELLS:,} values. Name fewer "
+            "`genes`, or use fewer repeats or times."
         )
     hit *= n
     factor, shift = np.ones((len(hit), len(genes))), np.zeros((len(hit), len(genes)))
@@ -109,4 +113,4 @@ def _given_shifts(shifts: Any, names: list[str]) -> np.ndarray:
         if unknown := [name for name in shifts if name not in names]:
             raise ValueError(f"The shifts name unknown genes: {quoted(unknown)}.")
         shifts = shifts.reindex(columns=names, fill_value=0)
-    return Expression(np.atleast_2d(shifts), names).values
+    return Expression(np.atleast_2d(floats(shifts, "kind")), names).values

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import parse
 
-from ..data.files import written
-from ..data.layout import FilePath
+from ..data.files import FilePath, check_xml, written
+from ..data.settings import require_type
 from ..simulation.network.genes import MAX_MODULES, Gene, Input, Module
 from .model import Model
 
@@ -57,8 +57,10 @@ class _Parameters:
         if name not in reactions:
             raise ValueError(f"It has no reaction {name!r}.")
         self.name, self.reaction = name, reactions[name]
-        found = self.reaction.iterfind("{*}kineticLaw//{*}parameter")
+        found = self.reaction.findall("{*}kineticLaw//{*}parameter")
         self.texts = {x.get("id"): x.get("value", "") for x in found}
+        if len(self.texts) < len(found):
+            raise ValueError(f"{name!r} gives a parameter twice.")
 
     def __getitem__(self, key: str) -> float:
         try:
@@ -100,6 +102,10 @@ def _gene(name: str, reactions: dict) -> Gene:
 
 def write_model(model: Model, path: FilePath) -> None:
     """Save a model in the layout of GeneNetWeaver's SBML files."""
+    require_type("model", model, Model, "a Model, as from `jg.random_model`")
+    check_xml([model.name, *model.genes])
+    if _VOID in model.genes:
+        raise ValueError(f"These files reserve the name {_VOID!r}. Rename that gene.")
     root = Element("sbml", xmlns=_NAMESPACE, level="2", version="1")
     body = SubElement(root, "model", name=model.name)
     _add(body, "Compartments", "compartment", [{"id": "cell", "size": "1.0"}])

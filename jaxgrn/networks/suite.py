@@ -1,24 +1,28 @@
 """`benchmark`: DREAM4's experiments on a known network, from one call."""
 
 import dataclasses
-import functools
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from ..data.edges import ENDS, write_edges
+from ..data.edge_files import ENDS, write_edges
 from ..data.expression import Expression
-from ..data.files import protected, written
-from ..data.layout import FilePath
+from ..data.files import FilePath, filled, protected
+from ..data.settings import require_count
 from .generation import random_model
 from .measurement import Noise
 from .model import Model, Simulated
 from .sbml import write_model
 
-_KINDS = "wildtype", "knockout", "knockdown", "multifactorial"
-_EXPERIMENTS = "wildtype", "knockouts", "knockdowns", "multifactorial", "timeseries"
+# The largest come first, so that a network too large for them is refused at once.
+_KINDS = {
+    "knockouts": "knockout",
+    "knockdowns": "knockdown",
+    "multifactorial": "multifactorial",
+    "wildtype": "wildtype",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,9 +43,11 @@ class Benchmark:
     def write(self, folder: FilePath) -> None:
         """Write the data, gold standards and model into a new or empty folder."""
         check_unused(folder)
-        stem = Path(folder).expanduser() / Path(self.model.name).name
-        stem.parent.mkdir(parents=True, exist_ok=True)
-        for name in _EXPERIMENTS:
+        with filled(Path(folder).expanduser()) as drafts:
+            self._write(f"{drafts}/{Path(self.model.name).name}")
+
+    def _write(self, stem: str) -> None:
+        for name in (*_KINDS, "timeseries"):
             _write_table(getattr(self, name), f"{stem}_{name}.tsv")
         pairs = (self.truth != 0).astype(int).to_series().reset_index(name="edge")
         pairs = pairs[pairs.source != pairs.target]
@@ -72,17 +78,18 @@ def benchmark(
         noise: Likewise.
         seed: Fixes the network, the perturbations and the noise.
     """
+    require_count("n_series", n_series, 1)
     model = network if isinstance(network, Model) else random_model(network, seed=seed)
     options: dict[str, Any] = {"stochastic": stochastic, "noise": noise, "seed": seed}
-    series = model.time_courses(n=n_series, **options)
-    data = [*map(functools.partial(model.steady_states, **options), _KINDS), series]
-    largest = max(part.values.max() for part in data) if noise else 1
-    for part in data:
+    data = {name: model.steady_states(kind, **options) for name, kind in _KINDS.items()}
+    data["timeseries"] = model.time_courses(n=n_series, **options)
+    largest = (max(part.values.max() for part in data.values()) or 1) if noise else 1
+    for part in data.values():
         vars(part).update(
             values=part.values / largest, proteins=part.proteins / largest
         )
         part.values.flags.writeable = False
-    return Benchmark(model, *data)
+    return Benchmark(model, **data)
 
 
 def check_unused(path: FilePath) -> None:
@@ -97,7 +104,7 @@ def _write_table(data: Expression, path: str) -> None:
     frame, timed = data.to_frame().rename_axis("Time"), data.times is not None
     frame.columns = protected(pd.Series(frame.columns))
     options: dict[str, Any] = {"sep": "\t", "index": timed, "lineterminator": "\n"}
-    with written(path) as file, file.open("w", encoding="utf-8", newline="") as text:
+    with Path(path).open("w", encoding="utf-8", newline="") as text:
         frame.iloc[:0].to_csv(text, **options)
         for length in map(len, data.times or [frame]):
             text.write("\n" * timed)

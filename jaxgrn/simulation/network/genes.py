@@ -1,11 +1,12 @@
 """One gene's regulation, as Marbach et al. 2010 describe it."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from numbers import Real
 from typing import NamedTuple
 
 # A gene has a level for each joint state of its modules, so each one doubles its cost.
 MAX_MODULES = 12
+_EXTREME = 1e30  # Levels are products of four rates, and must not overflow.
 
 
 class Input(NamedTuple):
@@ -58,6 +59,8 @@ class Gene(NamedTuple):
         inputs = [x for module in self.modules for x in module.inputs]
         positive = [self.mrna_decay, self.protein_decay]
         positive += [number for x in inputs for number in (x.k, x.n)]
+        if not self.name or str(self.name).strip() != self.name:
+            return "its name must be text, with no spaces around it"
         if unknown := {x.regulator for x in inputs} - known:
             return f"its regulator {min(unknown)!r} is not a gene of the model"
         if len(self.modules) > MAX_MODULES:
@@ -66,10 +69,17 @@ class Gene(NamedTuple):
             return "each of its modules needs an activator"
         if len(self.levels) != 2 ** len(self.modules):
             return f"its modules need {2 ** len(self.modules)} levels"
-        if not all(0 <= level <= 1 for level in self.levels):
+        if not _within(self.levels, 0, 1):
             return "its activation levels must be from 0 to 1"
-        if not all(0 < number < math.inf for number in positive):
-            return "its decay rates, and k and n of each input, must be positive"
-        if not all(0 <= x < math.inf for x in (self.transcription, self.translation)):
-            return "its rates of transcription and translation must be 0 or more"
+        if not _within(positive, 1 / _EXTREME, _EXTREME):
+            return (
+                "its decay rates, and k and n of each input, must be positive, from "
+                f"{1 / _EXTREME:g} to {_EXTREME:g}"
+            )
+        if not _within((self.transcription, self.translation), 0, _EXTREME):
+            return f"its transcription and translation must be from 0 to {_EXTREME:g}"
         return None
+
+
+def _within(numbers: Iterable[object], low: float, high: float) -> bool:
+    return all(isinstance(x, Real) and low <= float(x) <= high for x in numbers)
