@@ -1,6 +1,7 @@
 """The labelled calls: what they accept, refuse, record and compile."""
 
 import contextlib
+import itertools
 import subprocess
 import sys
 
@@ -105,6 +106,9 @@ def test_undefined_weights_are_not_hidden():
         jg.confidence(x, Broken())
     with pytest.raises(ValueError, match="for the data, first for 'G1' -> 'G3'"):
         jg.infer(x * [1, 1, -1], Broken())
+    study = jg.Study(methods={"a": Broken()}, stimulated="A", k=[1], intervals="full")
+    with pytest.raises(ValueError, match="NaN or infinite weights in this sweep"):
+        jg.sweep(study)
 
 
 def test_names_with_one_checksum_get_different_draws():
@@ -165,3 +169,38 @@ def test_fingerprints_tell_functions_apart():
         return [fingerprint(jg.External(function)) for function in functions]
 
     assert variants(1) == variants(1) and len({*variants(1), *variants(2)}) == 8
+
+
+@pytest.mark.parametrize(
+    "scale, design", [(1e307, None), (1e-315, None), (1e30, -np.eye(12, 4))]
+)
+def test_numbers_out_of_range_are_refused(scale, design):
+    data = jg.Expression(scale * RNG(0).normal(size=(12, 4)), design=design)
+    with pytest.raises(ValueError, match=r"largest value of 'G.*other units"):
+        jg.infer(data)
+
+
+@pytest.mark.parametrize(
+    "call, message",
+    [
+        (lambda x: jg.Correlation()(x[0]), r"must be \[sample, gene\]"),
+        (lambda x: jg.Correlation()(x, np.ones(3, bool)), "any `mask`"),
+        (lambda x: jg.Correlation()(x, regulators=[9]), "index 9 is out of bounds"),
+        (lambda x: jg.confidence(x, "corr", null=lambda _, x: np.sort(x)), "jax.numpy"),
+        (lambda x: jg.edge_scores(x, x[None].astype(str)), "must be numbers"),
+        (lambda x: jg.select(jg.infer(x, "corr")[:0], k=1), "no edges"),
+        (lambda x: jg.Consensus(3, 4), "A method is a name"),
+        (lambda x: jg.Genie3(min_samples_leaf=10**12), "to 30,000"),
+        (lambda x: jg.simulate("FI", "OR", "A", k_a=[1] * 10**6), "a part of the grid"),
+    ],
+)
+def test_misuse_is_named(call, message):
+    with pytest.raises(Exception, match=message):
+        call(RNG(0).normal(size=(12, 4)))
+
+
+def test_a_million_nulls_approach_the_exact_p():
+    x = RNG(0).normal(size=(5, 2))
+    r = [np.corrcoef(x[:, 0], y)[0, 1] for y in itertools.permutations(x[:, 1])]
+    p = jg.confidence(x, "correlation", n_nulls=10**6).p[0, 1]
+    assert p == pytest.approx(np.mean(np.abs(r) >= abs(r[0]) - 1e-9), abs=0.002)

@@ -77,3 +77,9 @@ def test_its_errors_reach_the_user():
         jg.infer(x, jg.External(lambda values: 1 / 0))
     with pytest.raises(ValueError, match=r"must return \(3, 3\)"):
         jg.confidence(x, jg.External(np.corrcoef))
+
+
+def test_an_error_within_a_consensus_is_raised():
+    method = jg.Consensus("correlation", jg.External(lambda x: 1 / 0))
+    with pytest.raises(ZeroDivisionError):
+        jg.infer(np.random.default_rng(0).normal(size=(12, 3)), method)

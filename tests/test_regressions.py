@@ -146,3 +146,16 @@ def test_nothing_is_lagged_twice_or_unasked(samples):
     assert jg.infer(in_time(x), jg.Lagged("ridge"))[0, 1] > 0.9
     expected = jg.infer(samples, "ridge").fillna(0)
     np.testing.assert_allclose(jax.jit(jg.Ridge())(samples), expected, atol=1e-3)
+
+
+def test_a_screens_units_change_no_score():
+    design, network = -np.tile(np.eye(6), (4, 1)), 0.8 * np.eye(6, k=1) - np.eye(6)
+    noise = 0.03 * np.random.default_rng(0).normal(size=design.shape)
+    changes = noise - design @ np.linalg.inv(network)
+    usual, *others = (
+        jg.confidence(jg.Expression(unit * changes, design=design), "least_squares")
+        for unit in (1, 1e6, 1e12, 1e-12)
+    )
+    for other in others:
+        for name in "sign", "es", "p":
+            np.testing.assert_allclose(other[name], usual[name], atol=0.003)

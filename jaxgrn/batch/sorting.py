@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int32, Real
 
 from .axes import fold, rows
@@ -57,11 +58,11 @@ def count_below(
     return jax.vmap(search, 1, 1)(*flat).reshape(x.shape).astype(jnp.int32)
 
 
-def slack(weights: Array, resolution: float) -> Array:
+def slack(weights: Array, resolution: ArrayLike) -> Array:
     """How far another weight may be from each of these and still tie with it."""
     precision = jnp.finfo(weights.dtype)
     relative = 1e-12 if precision.bits == 64 else 16 * float(precision.eps)
-    return relative * jnp.abs(weights) + max(resolution, 4 * float(precision.tiny))
+    return relative * jnp.abs(weights) + (resolution + 4 * float(precision.tiny))
 
 
 def _sorted(x: Array, strides: list[int]) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..batch.samples import Samples
 from ..data.settings import require_count
-from ..methods.external import raise_host_errors
+from ..methods.external import refuse_undefined
 from ..nulls.base import Null, Reordering
 from ..scoring.discovery import Scale, pilot_size
 from . import kernels, planning
@@ -41,6 +41,9 @@ class Driver:
         with precision(double=True):
             prepared = kernels.prepare(problem.method, problem.values, problem.roles)
             self.prepared: Samples = jax.device_get(prepared)
+        self.resolution = np.asarray(
+            problem.method.resolution_in(self.prepared), np.float32
+        )
 
     @shrinking_to_fit
     def weights(self) -> np.ndarray:
@@ -64,12 +67,12 @@ class Driver:
 
     def signs(self, weights: np.ndarray) -> np.ndarray:
         """Whether each source raises or lowers its target; 0 where neither shows."""
-        problem = self.problem
+        problem, least = self.problem, 1e-7 * self.resolution
         if not problem.method.signed:
             with precision(double=True):
                 signs = kernels.signs(problem.method, problem.values, problem.roles)
-            weights = np.asarray(signs).ravel()[problem.edges]
-        return np.sign(weights) * (np.abs(weights) > 1e-12)
+            weights, least = np.asarray(signs).ravel()[problem.edges], 1e-12
+        return np.sign(weights) * (np.abs(weights) > least)
 
     def significance(self) -> dict[str, np.ndarray]:
         """The p and q that an analytic method gives each edge."""
@@ -84,7 +87,7 @@ class Driver:
         problem, method = self.problem, self.problem.method
         plan = planning.plan(method, problem.shape, n_nulls, self.memory)
         with precision(double=False):
-            observed = kernels.observe(weights.astype(np.float32), method.resolution)
+            observed = kernels.observe(weights.astype(np.float32), self.resolution)
         data: Any = problem.values, problem.roles
         if isinstance(null, Reordering):
             data = kernels.single(self.prepared)
@@ -129,9 +132,8 @@ class Driver:
                 scale = Scale.of(pilot, n_pilot)
             tally, histogram = run("pooled", scale)
         tally = tally.plus(pilot) if n_pilot else tally
-        resolution = comparison.method.resolution
         scores = tally.scores(n_nulls)
-        scores |= scale.q_values(weights, histogram, resolution, null.exact)
+        scores |= scale.q_values(weights, histogram, self.resolution, null.exact)
         # The pool may not vouch for an edge more than its own nulls do.
         return scores | {"q": np.maximum(scores["q"], scores["p"])}
 
@@ -174,14 +176,10 @@ class Driver:
         if np.isfinite(per_edge).all():
             return
         problem = self.problem
-        raise_host_errors(problem.method)
         row, column = np.argwhere(problem.matrix(~np.isfinite(per_edge)) == 1)[0]
         edge = problem.genes[[problem.sources[row], problem.targets[column]]]
-        raise ValueError(
-            f"The method {problem.method.name!r} gave NaN or infinite weights for "
-            f"{source}, first for {edge[0]!r} -> {edge[1]!r}. Make it return 0 where a "
-            "weight is undefined."
-        )
+        where = f"for {source}, first for {edge[0]!r} -> {edge[1]!r}"
+        refuse_undefined(problem.method, where)
 
 
 def _precision_for(null: Null) -> contextlib.AbstractContextManager:

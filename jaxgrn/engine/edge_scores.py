@@ -39,6 +39,8 @@ def edge_scores(weights: Any, null_weights: Any) -> tuple[Any, Any]:
             "`weights` must be [source, target] and `null_weights` [null, source, "
             f"target], but their shapes are {weights.shape} and {null_weights.shape}."
         )
+    if null_weights.dtype.kind in "OSU":
+        raise ValueError("`null_weights` must be numbers. Convert them with `astype`.")
     candidates = ~xp.isnan(weights)
     if len(weights) == weights.shape[1]:
         candidates &= ~xp.eye(len(weights), dtype=bool)

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-import operator
+import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 import xarray as xr
 from jaxtyping import ArrayLike
 
+from ..data.settings import require_count
 from ..simulation.five_node import (
     EQUILIBRATION_TIME,
     TIMES,
@@ -34,6 +35,7 @@ STUDY_K = tuple(np.logspace(-2, 2, 17).tolist())
 # Points per call on a CPU: a 17 by 17 landscape, rounded up to whole vectors. Every
 # grid is cut or padded to this, so none recompiles and a point rounds alike in all.
 _LANES = 304
+MAX_TRAJECTORIES = 10**7  # 8 GB.
 _BYTES_PER_POINT = 2**13
 
 Kinetics = ArrayLike | Sequence[float]
@@ -73,7 +75,8 @@ def simulate(
         adds a leading dimension of that name; a scalar k drops its dimension. Where a
         solve fails the levels are NaN and the coordinate `solved` is false.
     """
-    level, seed = as_numbers(noise, "noise"), operator.index(seed)
+    require_count("seed", seed, 0)
+    level, seed = as_numbers(noise, "noise"), int(seed)
     if level.ndim:
         raise ValueError(
             f"`noise` must be one level, got {noise!r}. For several, scale "
@@ -114,7 +117,8 @@ def noise_draws(
     seed: int = 0,
 ) -> xr.DataArray:
     """The standard normal draws that `simulate` scales into noise, laid out alike."""
-    grid, seed = _Grid(motif, gate, stimulated, profile, k_a, k_b), operator.index(seed)
+    require_count("seed", seed, 0)
+    grid, seed = _Grid(motif, gate, stimulated, profile, k_a, k_b), int(seed)
     return grid.label(
         grid.evaluate(functools.partial(_draws, seed)), "draw"
     ).assign_attrs(seed=seed)
@@ -169,6 +173,11 @@ class _Grid:
         self._add_factor("profile", profile, Profile.of)
         self._add_kinetics("k_a", k_a)
         self._add_kinetics("k_b", k_b)
+        if (size := math.prod(map(len, self.labels.values()))) > MAX_TRAJECTORIES:
+            raise MemoryError(
+                f"That is {size:,} trajectories, and one call makes at most "
+                f"{MAX_TRAJECTORIES:,}. Simulate a part of the grid at a time."
+            )
 
     def _add_factor(self, dim: str, given: Any, resolve: Callable[[Any], Any]) -> None:
         if isinstance(given, str) or not isinstance(given, Iterable):

@@ -16,6 +16,8 @@ from ..data.screens import as_changes
 from ..methods.base import Method
 from ..methods.catalogue import method_named
 
+_DECADES, _SCREEN_DECADES = 290, 15
+
 
 @dataclasses.dataclass(frozen=True)
 class Problem:
@@ -35,6 +37,7 @@ class Problem:
         sources = gene_indices(data, regulators, "regulators")
         targets = gene_indices(data, targets, "targets")
         moving = varies(data.values)
+        _check_magnitudes(data, moving)
         live = [genes[moving[genes]] for genes in (sources, targets)]
         place = np.cumsum(moving, dtype=np.int32) - 1
         everything = np.flatnonzero(moving)
@@ -104,6 +107,21 @@ class Problem:
         numbers = np.full((len(self.sources), len(self.targets)), -1)
         numbers.ravel()[cells] = np.arange(len(cells))
         return np.maximum(numbers, numbers.T) if self.symmetric else numbers
+
+
+def _check_magnitudes(data: Expression, moving: np.ndarray) -> None:
+    """Refuse numbers whose squares or differences the kernels could not hold."""
+    sizes, power = np.abs(data.values).max(0), _DECADES
+    if data.design is not None:  # A screen's genes share their units, in float32 too.
+        moving = moving & (sizes == sizes[moving].max(initial=0))
+        power = _SCREEN_DECADES
+    outside = moving & ((sizes > 10.0**power) | (sizes < 10.0**-power))
+    if outside.any():
+        raise ValueError(
+            f"The largest value of {quoted(np.array(data.genes)[outside])} is "
+            f"{sizes[outside][0]:.3g}, outside the range from 1e-{power} to 1e{power}. "
+            "Correct it, or express the data in other units."
+        )
 
 
 def gene_ids(names: Sequence[str]) -> np.ndarray:

@@ -12,6 +12,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from ..methods.base import Method
+from ..nulls.base import Null
 from .runtime import kernel, run_tasks
 
 Result = TypeVar("Result")
@@ -36,8 +37,8 @@ class Workers:
         result. Every host must make the same call, and every host gets every result.
         """
         if self.count == 1:
-            parts = jax.tree.leaves(shared, lambda x: isinstance(x, Method))
-            alone = any(x.runs_alone for x in parts if isinstance(x, Method))
+            parts = jax.tree.leaves(shared, lambda x: isinstance(x, Method | Null))
+            alone = any(x.runs_alone for x in parts if isinstance(x, Method | Null))
             shared = _arrays(jax.device_put, shared)
             yield from run_tasks(
                 lambda task: function(*shared, task), tasks, self.ahead, alone

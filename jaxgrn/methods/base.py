@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
 import jax
@@ -116,6 +116,10 @@ class Method(eqx.Module):
         shuffle_and_score = 3 * shape.samples + 10 * shape.sources
         per_target = load.lane_nanoseconds * load.repeats + shuffle_and_score
         return 1e-9 * per_target * shape.targets
+
+    def resolution_in(self, prepared: Samples) -> Any:
+        """The `resolution` in these data, for weights that carry their units."""
+        return self.resolution
 
     def prepare(self, samples: Samples) -> Samples:
         """Do the work that reordering each gene's rows would not change."""
@@ -237,14 +241,23 @@ class Method(eqx.Module):
         if key is None and self.stochastic:
             raise ValueError(f"{type(self).__name__} is random, so it needs a `key`.")
         values = jnp.asarray(values)
+        if values.ndim != 2 or (
+            mask is not None and jnp.shape(mask) != values.shape[1:]
+        ):
+            raise ValueError(
+                "`values` must be [sample, gene], and any `mask` [gene]; `vmap` the "
+                f"method over further axes. `values` has shape {values.shape}."
+            )
         if not jnp.issubdtype(values.dtype, jnp.floating):
             values = values.astype(float)
         if times is None and design is None and self._needs_times(*values.shape):
             times = [np.arange(len(values))]
+        # NumPy refuses a column that is out of range, where JAX would take the last.
+        columns = np.arange(values.shape[1], dtype=np.int32)
         roles = Roles.of(
-            np.arange(values.shape[1], dtype=np.uint32),
-            None if regulators is None else np.asarray(regulators, np.int32),
-            None if targets is None else np.asarray(targets, np.int32),
+            columns.astype(np.uint32),
+            None if regulators is None else columns[np.asarray(regulators)],
+            None if targets is None else columns[np.asarray(targets)],
             times,
             design,
         )

@@ -26,7 +26,10 @@ class Consensus(Method):
     methods: tuple[Method, ...]
 
     def __init__(self, *methods: Method | str | Iterable[Method | str]) -> None:
-        groups = ([m] if isinstance(m, Method | str) else m for m in methods)
+        groups = (
+            m if isinstance(m, Iterable) and not isinstance(m, str) else [m]
+            for m in methods
+        )
         self.methods = tuple(as_method(m) for group in groups for m in group)
         if len(self.methods) < 2:
             raise ValueError("A consensus needs at least two methods.")
@@ -84,8 +87,10 @@ class Consensus(Method):
             weights = jnp.abs(method.weights(part, stream, own_blocks))
             # Non-candidates rank above all others, so that they add to no rank.
             flat = jnp.where(candidates, weights, 1e38).reshape(-1, part.batch)
-            ranks = doubled_ranks(flat, slack(flat, method.resolution))
-            shares.append(ranks.reshape(weights.shape).astype(weights.dtype))
+            ranks = doubled_ranks(flat, slack(flat, method.resolution_in(part)))
+            ranks = ranks.reshape(weights.shape).astype(weights.dtype)
+            # A rank must not hide a member's failure.
+            shares.append(jnp.where(jnp.isfinite(weights), ranks, jnp.nan))
         n_candidates = (
             candidates.sum((0, 1), keepdims=True).clip(1).astype(samples.dtype)
         )

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import equinox as eqx
 import jax
@@ -119,7 +119,7 @@ class External(Method):
 
 
 class _Guarded:
-    """Calls a user's function, keeping its error for `raise_host_errors`."""
+    """Calls a user's function, keeping its error for `refuse_undefined`."""
 
     def __init__(self, function: Callable[[np.ndarray], Any]) -> None:
         self.__wrapped__, self.lock = function, threading.Lock()
@@ -145,8 +145,12 @@ class _Guarded:
         return np.full(square, np.nan)
 
 
-def raise_host_errors(method: Method) -> None:
-    """Raise what an external function within `method` has raised, if anything."""
+def refuse_undefined(method: Method, where: str) -> NoReturn:
+    """Explain weights that are not finite, by an external function's error if any."""
     for leaf in jax.tree.leaves(method):
         if isinstance(leaf, _Guarded) and leaf.errors:
             raise leaf.errors.pop()
+    raise ValueError(
+        f"The method {method.name!r} gave NaN or infinite weights {where}. Make it "
+        "return 0 where a weight is undefined, and any null of your own finite."
+    )

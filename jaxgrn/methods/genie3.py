@@ -48,9 +48,9 @@ class Genie3(Method):
 
     def __post_init__(self) -> None:
         require_count("n_trees", self.n_trees, 1, 10**6)
-        require_count("min_samples_leaf", self.min_samples_leaf, 1)
+        require_count("min_samples_leaf", self.min_samples_leaf, 1, MAX_SAMPLES)
         if self.max_depth is not None:
-            require_count("max_depth", self.max_depth, 1)
+            require_count("max_depth", self.max_depth, 1, MAX_SAMPLES)
         if isinstance(self.max_features, str):
             options = {"sqrt": "sqrt", "all": "all"}
             self.max_features = lookup(self.max_features, options, "`max_features`")

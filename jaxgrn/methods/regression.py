@@ -1,6 +1,6 @@
 """Signed linear regressions, and the two that have a closed form."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -49,6 +49,10 @@ class Regression(Method):
         past = samples.swapped().lagged(1).sources
         samples = samples.lagged(1).encode(unit_length)
         return samples.replace(targets=(samples.targets, unit_length(past)))
+
+    def resolution_in(self, prepared: Samples) -> Any:
+        """In a screen, larger changes make smaller coefficients."""
+        return self.resolution / (prepared.sources**2).sum(0).max().clip(1) ** 0.5
 
     def _in_screen(self, x: Array) -> Array:
         """Keep the data's units: a column's length becomes its deviation."""

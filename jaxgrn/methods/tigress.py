@@ -38,7 +38,7 @@ class Tigress(Method):
     min_samples: ClassVar = 6
 
     def __check_init__(self) -> None:
-        require_count("n_fits", self.n_fits, 2)
+        require_count("n_fits", self.n_fits, 2, 10**6)
         require_count("n_steps", self.n_steps, 1, 20)
         require_range("alpha", self.alpha, 0.01, 1)
 

@@ -1,5 +1,7 @@
 """Methods made from another method."""
 
+from typing import Any
+
 import equinox as eqx
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, UInt32
@@ -38,6 +40,9 @@ class _Wrapper(Method):
 
     def workload(self, shape: Shape) -> Workload:
         return self.method.workload(shape)
+
+    def resolution_in(self, prepared: Samples) -> Any:
+        return self.method.resolution_in(prepared)
 
     def partial_weights(
         self,

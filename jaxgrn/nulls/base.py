@@ -24,6 +24,11 @@ class Null(eqx.Module):
     def name(self) -> str:
         return type(self).__name__.lower()
 
+    @property
+    def runs_alone(self) -> bool:
+        """Whether tasks must take turns on a CPU, for the reason in `batch.linalg`."""
+        return False
+
     def for_data(self, data: Expression, genes: list[str]) -> Self:
         """Check that the scheme suits `data`, of which only `genes` are inferred on."""
         return self

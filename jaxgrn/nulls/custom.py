@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 import jax
+import numpy as np
 from jaxtyping import Array, Float, Int32, PRNGKeyArray, UInt32
 
+from ..batch.linalg import factorises
 from ..batch.random import to_key
 from ..batch.samples import Roles
 from .base import Resampling
@@ -14,6 +16,10 @@ class Custom(Resampling):
     """Nulls from a JAX function `(key, values[sample, gene]) -> values`."""
 
     function: Callable[[PRNGKeyArray, Float[Array, "sample gene"]], Array]
+
+    @property
+    def runs_alone(self) -> bool:
+        return factorises(self.function, jax.random.key(0), np.zeros((21, 5)))
 
     def draw(
         self,
@@ -25,7 +31,13 @@ class Custom(Resampling):
         def one(number: Array) -> Array:
             return self.function(to_key(stream, number), values)
 
-        nulls = jax.vmap(one, out_axes=-1)(numbers)
+        try:
+            nulls = jax.vmap(one, out_axes=-1)(numbers)
+        except TypeError as error:  # JAX's errors of tracing are of this kind.
+            raise TypeError(
+                "A null function must take `(key, values)`, and use `jax.numpy` and "
+                f"`jax.random` on them. This one failed: {str(error).splitlines()[0]}"
+            ) from error
         if nulls.shape[:-1] != values.shape:
             raise ValueError(
                 f"The null function returned shape {nulls.shape[:-1]}. It must return "

@@ -67,7 +67,7 @@ class Scale(eqx.Module):
         return count_cells(bins, N_BINS + 1)[:-1]
 
     def q_values(
-        self, weights: np.ndarray, histogram: np.ndarray, resolution: float, exact: bool
+        self, weights: np.ndarray, histogram: np.ndarray, resolution: Any, exact: bool
     ) -> dict[str, np.ndarray]:
         """Benjamini-Hochberg on the pooled p, and the standard error of that count."""
         # Nulls that tie with an edge but for rounding must count against it.

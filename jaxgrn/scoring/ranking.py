@@ -5,6 +5,7 @@ from typing import Self
 import equinox as eqx
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int32
 
 from ..batch.axes import count_cells, rows
@@ -21,10 +22,10 @@ class SortedRanks(eqx.Module):
     """Exact mean ranks."""
 
     ranks: Int32[Array, " edge"]
-    resolution: float = eqx.field(static=True)
+    resolution: ArrayLike
 
     @classmethod
-    def of(cls, weights: Float[Array, " edge"], resolution: float) -> Self:
+    def of(cls, weights: Float[Array, " edge"], resolution: ArrayLike) -> Self:
         return cls(doubled_ranks(weights, slack(weights, resolution)), resolution)
 
     def compare(self, nulls: Float[Array, "edge null"]) -> Verdicts:

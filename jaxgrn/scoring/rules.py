@@ -89,6 +89,9 @@ def select(
             "`select` takes a result, with the dimensions source and target."
         )
 
+    if not all(result.sizes[end] for end in ENDS):
+        raise ValueError("The result has no edges to select from. Keep some genes.")
+
     def score(name: str) -> np.ndarray:
         if name not in result:
             raise ValueError(
@@ -101,7 +104,7 @@ def select(
     chosen = _apply(rule, score, given.get(_SETTING.get(rule, "")))
     if by_weight:
         chosen = heaviest(score("iw"), chosen.sum(-1))
-    like = result["iw"].transpose(..., *ENDS)
+    like = result["iw" if "iw" in result else next(iter(result))].transpose(..., *ENDS)
     return xr.DataArray(
         chosen.reshape(like.shape), like.coords, like.dims, "selected", {"rule": rule}
     )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 import equinox as eqx
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int32
 
 from ..batch.axes import fold
@@ -13,7 +14,7 @@ from .ranking import MAX_SORTED_EDGES, BinnedRanks, SortedRanks, Verdicts
 
 
 def verdicts(
-    weights: Float[Any, " edge"], nulls: Float[Any, "edge null"], resolution: float
+    weights: Float[Any, " edge"], nulls: Float[Any, "edge null"], resolution: ArrayLike
 ) -> Verdicts:
     """Which nulls each weight beats, and which beat it."""
     margin = slack(weights, resolution)
@@ -66,11 +67,14 @@ class Observed(eqx.Module):
 
     weights: Float[Array, " edge"]
     ranks: SortedRanks | BinnedRanks
-    resolution: float = eqx.field(static=True)
+    resolution: ArrayLike
 
     @classmethod
     def of(
-        cls, weights: Float[Array, " edge"], resolution: float = 0, exact: bool = False
+        cls,
+        weights: Float[Array, " edge"],
+        resolution: ArrayLike = 0,
+        exact: bool = False,
     ) -> Self:
         """Weights within `resolution`, or a few rounding errors, count as equal."""
         if exact or len(weights) <= MAX_SORTED_EDGES:

@@ -18,7 +18,7 @@ from ..engine.progress import Progress
 from ..engine.runtime import has_double, n_cores, precision
 from ..engine.study_kernel import score_points
 from ..engine.workers import Workers
-from ..methods.external import raise_host_errors
+from ..methods.external import refuse_undefined
 from .design import Study
 from .landscapes import Landscapes
 from .results import PART, Results, rows_per_part
@@ -100,7 +100,8 @@ def _parts(
         finished = workers.run(score_points, (batch.setup,), tasks)
         for part in parts:
             values = batch.collect(finished)
-            raise_host_errors(study.methods[name])
+            if (np.isfinite(values["iw"] + values["nw"]) < (values["es"] >= 0)).any():
+                refuse_undefined(study.methods[name], "in this sweep")
             if with_trajectories:
                 values["trajectory"], with_trajectories = landscapes.trajectories, False
             yield part, values

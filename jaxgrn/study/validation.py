@@ -21,7 +21,7 @@ from ..engine.runtime import has_double, precision
 from ..engine.study_kernel import SCORES
 from ..engine.workers import Workers
 from ..methods.base import Method
-from ..methods.external import raise_host_errors
+from ..methods.external import refuse_undefined
 from ..networks.model import Model
 from ..networks.sbml import read_model
 from .design import INTERVALS, Study
@@ -166,8 +166,9 @@ def _scores(
     shared = method, roles, plan, np.array(n_nulls, np.int32)
     with precision(double=has_double()):
         found = list(Workers().run(score_course, shared, courses))
-    raise_host_errors(method)
     for iw, tally in found:
+        if not np.isfinite(iw + tally.total).all():
+            refuse_undefined(method, "in this validation")
         scores = {"iw": iw} | tally.scores(n_nulls)
         yield {
             name: np.where(iw < 0, np.nan, scores[name]).reshape(n_genes, n_genes)
