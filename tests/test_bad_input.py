@@ -75,6 +75,8 @@ REFUSED = {
     "repeats 'time'": lambda: jg.read(WIDE.set_index("time", drop=False)),
     "no rows": lambda: jg.read(WIDE[:0]),
     "'1_0' under 'a'": lambda: jg.read(saved("a,b\n1_0,2\n1,2\n")),
+    "3 names for 4": lambda: jg.read(saved("gene,a,b\nSox2,1,2,3\nKlf4,4,5,6\n")),
+    "no name for it": lambda: jg.read(saved("gene,,b\nSox2,1,2\nKlf4,4,5\n")),
     "a cell is over the limit": lambda: jg.read(saved("a" * 10**6 + "\n1\n")),
     "200,000 by 199,999 values": lambda: jg.read(scattered()),
     "GB are free": lambda: jg.Expression(scipy.sparse.coo_array((10**7, 10**6))),
@@ -133,9 +135,14 @@ def test_a_damaged_store(claim):
 
 @pytest.mark.parametrize(
     "text",
-    ["TF,Target,Score,Source\nA,B,2,TRRUST\n", "source,target,iw,weight\nA,B,2,2\n"],
+    [
+        "TF,Target,Score,Source\nA,B,2,TRRUST\n",
+        "source,target,iw,weight\nA,B,2,2\n",
+        "parent,,score\nA,B,2\n",
+        "source,target,iw,sign\nA,B,2,inf\n",
+    ],
 )
-def test_columns_named_like_an_edge_lists_own(text):
+def test_odd_columns_in_an_edge_list(text):
     assert read_network(saved(text)).iloc[0, :3].tolist() == ["A", "B", 2]
 
 

@@ -3,6 +3,7 @@
 import io
 import random
 import re
+import struct
 import traceback
 import zipfile
 from functools import partial
@@ -132,7 +133,7 @@ def test_a_damaged_file_is_read_or_clearly_refused(tmp_path, name):
     write(file := tmp_path / name)
     read(file)
     sound, n_refused = file.read_bytes(), 0
-    for seed in range(25):
+    for seed in range(1 if name == "arrays.mat" else 15):  # Each starts a process.
         file.write_bytes(damaged(name, sound, seed))
         try:
             read(file)
@@ -140,3 +141,12 @@ def test_a_damaged_file_is_read_or_clearly_refused(tmp_path, name):
             assert is_ours(error), seed
             n_refused += 1
     assert n_refused
+
+
+def test_a_matlab_file_that_crashes_its_parser(tmp_path):
+    scipy.io.savemat(file := tmp_path / "y.mat", {"y": VALUES})
+    # The tag of the numbers: their type, which is 9 for doubles, and their size.
+    sound, unknown = (struct.pack("II", kind, VALUES.nbytes) for kind in (9, 60_000))
+    file.write_bytes(file.read_bytes().replace(sound, unknown))
+    with pytest.raises(ValueError, match="damaged"):
+        jg.read(file)

@@ -1,10 +1,14 @@
 """MATLAB and NumPy files: named arrays with no labels on their axes."""
 
 import fnmatch
+import os
+import pickle
 import re
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -33,13 +37,28 @@ def load_variables(file: Path) -> dict[str, Any]:
     """Return a file's arrays by name; a cell array is a list, and a field is "a.b"."""
     with file.open("rb") as stream:
         if file.suffix.lower() == ".mat":
-            from scipy.io import loadmat  # Slow to import.
-
             with parsing(_NOT_MATLAB):
-                return dict(_flattened(loadmat(stream, simplify_cells=True)))
+                return dict(_flattened(_load_mat(stream)))
         with parsing(_NOT_NUMPY):
             loaded = np.load(stream, allow_pickle=False)
             return {file.stem: loaded} if hasattr(loaded, "ndim") else dict(loaded)
+
+
+def _load_mat(stream: BinaryIO) -> dict[str, Any]:
+    """Read in another process, as some damage crashes SciPy's parser outright."""
+    script = (
+        "import pickle, sys, scipy.io\n"
+        "variables = scipy.io.loadmat(sys.stdin.buffer, simplify_cells=True)\n"
+        "pickle.dump(variables, sys.stdout.buffer)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-Pc", script],
+        stdin=stream,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        capture_output=True,
+        check=True,
+    )
+    return pickle.loads(done.stdout)
 
 
 def _flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -34,8 +34,10 @@ def read_network(path: FilePath) -> pd.DataFrame:
         layout = Layout.of(text)
         header, first_line = _find_header(layout.rows)
         table = layout.parse(text, first_line, range(layout.n_fields))
-        names = dict(enumerate(header))
+        names = {column: name for column, name in enumerate(header) if name}
         table = table.loc[:, table.notna().any() | table.columns.isin(names)]
+        if names and table.columns[0] not in names:  # Row numbers.
+            table = table.iloc[:, 1:]
         table = _name_ends(table.rename(columns=names))
         for name in table.columns.drop(ENDS):
             table[name] = _typed(table[name].str.strip(), layout.decimal)
@@ -74,7 +76,6 @@ def _find_header(rows: list[Row]) -> tuple[list[str], int]:
 
 def _name_ends(table: pd.DataFrame) -> pd.DataFrame:
     """Put the gene names first, as `source` and `target`."""
-    table = table.loc[:, table.columns != ""]
     if table.empty or table.shape[1] < 2:
         raise ValueError("the file has no edges.")
     table = table.rename(columns=lambda name: str(name).lower())
@@ -104,9 +105,8 @@ def _typed(cells: pd.Series, decimal: str) -> pd.Series:
         values = numbers(cells, "", decimal)
     except ValueError:
         return cells
-    return (
-        values.astype(int) if cells.name == "sign" and values.notna().all() else values
-    )
+    is_sign = cells.name == "sign" and values.isin([-1, 0, 1]).all()
+    return values.astype(int) if is_sign else values
 
 
 def _weigh(table: pd.DataFrame, decimal: str) -> pd.DataFrame:

@@ -53,7 +53,10 @@ def fold_changes(
     reference = as_expression(wild_type).to_frame()
     if missing := [gene for gene in data.genes if gene not in reference]:
         raise ValueError(f"The wild type lacks the genes {quoted(missing)}. Add them.")
-    levels = data.values, reference[list(data.genes)].to_numpy().mean(0)
+    levels = (
+        data.values,
+        (reference[list(data.genes)] / len(reference)).to_numpy().sum(0),
+    )
     if data.times is not None or min(map(np.min, levels)) < 0:
         raise ValueError(
             "Fold changes need steady-state levels of 0 or more. If these are already "

@@ -131,14 +131,24 @@ def _split_header(layout: Layout, header: bool | None) -> tuple[list[str], list[
         names = names[1:] if layout.separator == " " and not names[0] else names
     body = rows[first + 1 :]
     if len(names) == width - 1:  # R writes no name above its row labels.
-        labels = [row.cells[0] for row in body]
-        if "0" in labels or len(set(labels)) < len(labels):  # These are not R's.
+        if names and not _labelled_by_r(names[0], body):
             raise ValueError(
                 f"the header on line {rows[first].line} has {len(names)} names for "
                 f"{width} columns. Add the missing name."
             )
         names.insert(0, "")
     return names, body
+
+
+def _labelled_by_r(first_name: str, body: list[Row]) -> bool:
+    """Whether the column that a short header leaves unnamed can be the first."""
+    labels = [row.cells[0] for row in body]
+    heads_them = (
+        (heads_genes(first_name) or says.heads_sample_ids(first_name))
+        and not any(map(is_value, labels))
+        and all(map(is_value, _cells(body, 1)))
+    )
+    return not heads_them and "0" not in labels and len(set(labels)) == len(labels)
 
 
 def _data_test(rows: list[Row]) -> Callable[[Row], bool]:
@@ -213,7 +223,7 @@ def _label_columns(names: list[str], body: list[Row], named: set[str]) -> list[i
             labels.append(column)
         elif name or not names:
             break
-        elif all(map(str.isdigit, cells)):
+        elif all(map(str.isdigit, cells)) and not any(names[:column]):
             labels.append(column)
         else:
             raise ValueError(
