@@ -76,8 +76,7 @@ def gate(gate: "str | Gate", *, ax: Axes | None = None) -> Figure:
 
     from ..simulation.gates import Gate
 
-    gate = Gate.of(gate if isinstance(gate, Gate) else str(gate))
-    inputs = np.linspace(0, 1, 41)
+    gate, inputs = Gate.of(gate), np.linspace(0, 1, 41)
     output = np.asarray(jnp.vectorize(gate.rule)(*np.meshgrid(inputs, inputs)))
     figure, ax = canvas.panel(ax, (4.8, 3.6))
     colours: Any = canvas.shades("activation", [1, output.max()])

@@ -37,7 +37,7 @@ _STUDY_ARGUMENTS = {
 
 def choice(name: str, options: Sequence[str], what: str) -> str:
     """The standard spelling of one of `options`."""
-    return lookup(str(name), {option: option for option in options}, what)
+    return lookup(name, {option: option for option in options}, what)
 
 
 def require(result: xr.Dataset, *names: str) -> None:
