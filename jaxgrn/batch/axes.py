@@ -56,6 +56,14 @@ def along(x: Array, index: Int32[Array, "..."], axis: int) -> Array:
     return rows(x.ravel(), jnp.add(*jnp.broadcast_arrays(index * step, first)))
 
 
+def at_itself(
+    itself: Bool[Array, "source target 1"], x: Float[Array, "source target batch"]
+) -> Float[Array, "1 target batch"]:
+    """Each target's entry as its own source, or 0 if it is no source."""
+    own = along(x, itself.argmax(0, keepdims=True).astype(jnp.int32), 0)
+    return lax.optimization_barrier(jnp.where(itself.any(0, keepdims=True), own, 0))
+
+
 def count_cells(cells: Int32[Array, "..."], n_cells: int) -> Int32[Array, " n_cells"]:
     """How often each cell is named. Integer sums are the same in any order."""
     counts = jnp.zeros(n_cells, jnp.int32).at[lax.optimization_barrier(cells.ravel())]

@@ -161,6 +161,8 @@ class Samples(eqx.Module):
     screen: Screen | None = eqx.field(static=True, default=None)
     # What a method believes of each edge beforehand, in the data and its nulls alike.
     prior: Float[Array, "source target #batch"] | None = None
+    # What a method has worked out from the regulators, for nulls that hold them.
+    solved: PyTree = None
 
     @property
     def shape(self) -> Shape:
@@ -177,8 +179,16 @@ class Samples(eqx.Module):
         """The precision to compute in, which prepared targets must carry."""
         return next(filter(eqx.is_inexact_array, jax.tree.leaves(self.targets))).dtype
 
+    @property
+    def itself(self) -> Bool[Array, "source target 1"]:
+        """Where a source and a target are one gene."""
+        return (self.source_ids[:, None] == self.target_ids[None])[..., None]
+
     def replace(self, **changes: Any) -> Self:
-        return dataclasses.replace(self, **{"mirrored": False, **changes})
+        solved = None if "sources" in changes else self.solved
+        return dataclasses.replace(
+            self, **{"mirrored": False, "solved": solved, **changes}
+        )
 
     def encode(self, encoder: Callable[[Array], PyTree]) -> Self:
         """Apply one gene-by-gene transformation to both sides."""

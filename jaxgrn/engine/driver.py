@@ -12,6 +12,7 @@ import numpy as np
 
 from ..batch.samples import Samples
 from ..data.settings import require_count
+from ..methods.base import Method, TwoPass
 from ..methods.external import refuse_undefined
 from ..nulls.base import Null, Reordering
 from ..scoring.discovery import Scale, pilot_size
@@ -38,16 +39,27 @@ class Driver:
         words = np.random.SeedSequence(seed).generate_state(2)
         self.streams = kernels.Streams(*map(np.asarray, words))
         self.seconds = problem.method.seconds(problem.shape)
-        with precision(double=True):
-            prepared = kernels.prepare(problem.method, problem.values, problem.roles)
-            self.prepared: Samples = jax.device_get(prepared)
-        self.resolution = np.asarray(
-            problem.method.resolution_in(self.prepared), np.float32
-        )
 
-    @shrinking_to_fit
+    @functools.cached_property
+    def prepared(self) -> Samples:
+        """The data as the method weighs them, in float64."""
+        method, data = self.problem.method, (self.problem.values, self.problem.roles)
+        if not (isinstance(method, TwoPass) and method.revises):
+            return _exactly(kernels.prepare, method, *data)
+        draft = _exactly(kernels.draft, method, *data)
+        return _exactly(kernels.revise, method, draft, self._weigh(draft))
+
+    @functools.cached_property
+    def resolution(self) -> np.ndarray:
+        """How close two weights must be to tie."""
+        return np.asarray(self.problem.method.resolution_in(self.prepared), np.float32)
+
     def weights(self) -> np.ndarray:
         """The weight of each edge in the real data, signed if the method is."""
+        return self._per_edge(self._weigh(self.prepared), "the data")
+
+    @shrinking_to_fit
+    def _weigh(self, samples: Samples) -> np.ndarray:
         method, shape = self.problem.method, self.problem.shape
         limit, fast = working_memory(self.memory)
         blocks = method.fit_blocks(shape, 1, fast, limit)
@@ -58,27 +70,28 @@ class Driver:
             precision(double=double),
             Progress(f"Inferring with {method.name}", n_blocks, self.progress) as bar,
         ):
-            shared = method, self.prepared, self.streams.method, blocks
+            shared = method, samples, self.streams.method, blocks
             total = functools.reduce(
                 operator.add, self._run(kernels.weigh, shared, tasks, bar)
             )
-            weights = np.asarray(kernels.finish(method, total), float)
-        return self._per_edge(weights, "the data")
+            if type(method).finish is Method.finish:  # Not worth compiling.
+                return total
+            return np.asarray(kernels.finish(method, total), float)
 
     def signs(self, weights: np.ndarray) -> np.ndarray:
         """Whether each source raises or lowers its target; 0 where neither shows."""
         problem, least = self.problem, 1e-7 * self.resolution
         if not problem.method.signed:
-            with precision(double=True):
-                signs = kernels.signs(problem.method, problem.values, problem.roles)
-            weights, least = np.asarray(signs).ravel()[problem.edges], 1e-12
+            signs = _exactly(
+                kernels.signs, problem.method, problem.values, problem.roles
+            )
+            weights, least = signs.ravel()[problem.edges], 1e-12
         return np.sign(weights) * (np.abs(weights) > least)
 
     def significance(self) -> dict[str, np.ndarray]:
         """The p and q that an analytic method gives each edge."""
-        with precision(double=True):
-            scores = kernels.significance(self.problem.method, self.prepared)
-        return {k: self._per_edge(np.asarray(x), "the data") for k, x in scores.items()}
+        scores = _exactly(kernels.significance, self.problem.method, self.prepared)
+        return {k: self._per_edge(x, "the data") for k, x in scores.items()}
 
     def comparison(
         self, weights: np.ndarray, null: Null, n_nulls: int
@@ -180,6 +193,12 @@ class Driver:
         edge = problem.genes[[problem.sources[row], problem.targets[column]]]
         where = f"for {source}, first for {edge[0]!r} -> {edge[1]!r}"
         refuse_undefined(problem.method, where)
+
+
+def _exactly(kernel: Callable[..., T], *arguments: Any) -> T:
+    """One small kernel's result in float64, on the host."""
+    with precision(double=True):
+        return jax.device_get(kernel(*arguments))
 
 
 def _precision_for(null: Null) -> contextlib.AbstractContextManager:

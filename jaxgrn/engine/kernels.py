@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int32, PyTree, UInt32
 
 from ..batch.axes import rows
 from ..batch.samples import Roles, Samples
-from ..methods.base import Blocks, Method
+from ..methods.base import Blocks, Method, TwoPass
 from ..methods.regression import Coefficients, Regression
 from ..nulls.base import Null, Reordering, Resampling
 from ..scoring.discovery import Scale
@@ -76,6 +76,18 @@ def prepare(
 ) -> Samples:
     """The data, as the method weighs them."""
     return method.prepare(roles.samples(values[..., None]))
+
+
+@kernel
+def draft(
+    method: TwoPass, values: Float[Array, "sample gene"], roles: Roles
+) -> Samples:
+    return method.draft(roles.samples(values[..., None]))
+
+
+@kernel
+def revise(method: TwoPass, samples: Samples, weights: Array) -> Samples:
+    return method.revise(samples, weights)
 
 
 @kernel

@@ -279,6 +279,30 @@ class Method(eqx.Module):
         return False
 
 
+class TwoPass(Method):
+    """A method that learns from a first fit. The engine runs both with one kernel."""
+
+    @property
+    def revises(self) -> bool:
+        return True
+
+    def draft(self, samples: Samples) -> Samples:
+        """Prepare the data for the first fit."""
+        raise NotImplementedError
+
+    def revise(
+        self, samples: Samples, weights: Float[Array, "source target batch"]
+    ) -> Samples:
+        """Change the draft's values, but not its shapes, given its weights."""
+        raise NotImplementedError
+
+    def prepare(self, samples: Samples) -> Samples:
+        draft = self.draft(samples)
+        if not self.revises:
+            return draft
+        return self.revise(draft, self.weights(draft, jnp.uint32(0)))
+
+
 def _even(total: int, most: float) -> int:
     """The block size that covers `total` in the fewest blocks, with least padding."""
     return math.ceil(total / math.ceil(total / max(1, math.floor(most))))

@@ -1,6 +1,6 @@
 """Which genes respond to each perturbation, and which responses are direct."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -8,7 +8,7 @@ from jax import lax
 from jax.scipy.special import erfc, ndtri
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
-from ..batch.axes import cross, fold, product
+from ..batch.axes import at_itself, cross, fold, product
 from ..batch.linalg import each
 from ..batch.samples import Samples, Shape
 from ..data.settings import require_range
@@ -75,9 +75,12 @@ class Knockdown(Method):
         # A knockout's own fold change is huge, and says nothing of what is small.
         floor = self.min_effect * typical.clip(max=_LARGEST_EFFECT)[None]
         few = samples.screen.few if samples.screen else None
+        sources = targets = background(samples.sources, design, floor, few)
+        if not samples.mirrored:
+            targets = background(samples.targets, samples.target_design, floor, few)
+        samples = samples.replace(sources=sources, targets=targets)
         return samples.replace(
-            sources=background(samples.sources, design, floor, few),
-            targets=background(samples.targets, samples.target_design, floor, few),
+            solved=_Paths.of(samples, self.fdr) if self.prune else None
         )
 
     def weigh(
@@ -108,10 +111,8 @@ class Knockdown(Method):
         found = _respond(design, samples.targets, own, samples.candidates, self.fdr)
         if not self.prune:
             return found, found.z
-        others = ~jnp.eye(design.shape[1], dtype=bool)[..., None]
-        relays = _respond(design, samples.sources, design, others, self.fdr)
-        itself = (samples.source_ids[:, None] == samples.target_ids[None])[..., None]
-        direct = samples.targets.z_score(_direct(relays, found, itself))
+        paths = samples.solved or _Paths.of(samples, self.fdr)
+        direct = samples.targets.z_score(paths.direct(found, samples.itself))
         size = jnp.minimum(jnp.abs(found.z), jnp.abs(direct))
         return found, jnp.sign(direct) * size
 
@@ -166,34 +167,44 @@ def _accepted(z: Pairs, tested: Array, fdr: float) -> Array:
     return passing(lax.while_loop(lambda c: (c[0] > c[1]).any(), tighten, counts)[1])
 
 
-def _direct(relays: _Responses, found: _Responses, itself: Array) -> Pairs:
-    """Each response less what accepted paths explain, over its standard error.
-
-    The responses R of a target are S c, where S holds the regulators' responses to
-    each other and c their direct effects on it.
+class _Paths(NamedTuple):
+    """The responses R of a target are S c, where S holds the regulators' accepted
+    responses to each other and c their direct effects on it.
     """
 
-    def at_target(matrix: Array) -> Array:
-        return fold(jnp.add, jnp.where(itself, matrix, 0))[None]
+    inverse: Float[Array, "source source #batch"]
+    doubt: Float[Array, "source source #batch"]  # What the errors of S do to c.
+    detour: Float[Array, "source target #batch"]
 
-    diagonal = jnp.eye(len(itself), dtype=bool)[..., None]
-    known = relays.accepted | diagonal
-    # A perturbation that did nothing to its own gene must not be divided by.
-    lost = diagonal & (relays.mean**2 < relays.variance)
-    paths = jnp.where(lost, jnp.sqrt(relays.variance), jnp.where(known, relays.mean, 0))
-    inverse = jnp.moveaxis(each(jnp.linalg.inv, jnp.moveaxis(paths, -1, 0)), 0, -1)
-    direct = product(inverse, jnp.where(found.accepted, found.mean, 0))
-    # No path to a gene leads through that gene.
-    detour = cross(itself.astype(inverse.dtype), inverse.swapaxes(0, 1)).swapaxes(0, 1)
-    through = at_target(detour)
-    direct -= detour * at_target(direct) / jnp.where(through != 0, through, 1)
+    @classmethod
+    def of(cls, samples: Samples, fdr: float) -> Self:
+        design, itself = samples.source_design, samples.itself
+        assert design is not None
+        diagonal = jnp.eye(len(itself), dtype=bool)[..., None]
+        relays = _respond(design, samples.sources, design, ~diagonal, fdr)
+        # A perturbation that did nothing to its own gene must not be divided by.
+        lost = diagonal & (relays.mean**2 < relays.variance)
+        known = jnp.where(relays.accepted | diagonal, relays.mean, 0)
+        known = jnp.where(lost, jnp.sqrt(relays.variance), known)
+        inverse = jnp.moveaxis(each(jnp.linalg.inv, jnp.moveaxis(known, -1, 0)), 0, -1)
 
-    doubt = product(jnp.where(relays.accepted, relays.variance, 0), direct**2)
-    doubt = product(inverse**2, doubt + jnp.where(found.accepted, found.variance, 0))
-    # How far a source itself fell scales its effects, but cannot make them zero.
-    fall = jnp.diagonal(relays.variance).T[:, None] * direct**2
-    doubt += product(jnp.where(diagonal, 0, inverse**2), fall)
-    # A response that was left out is judged as if it alone had been let in.
-    gain = jnp.where(found.accepted, 0, jnp.diagonal(inverse).T[:, None])
-    score = (direct + gain * found.mean) * lax.rsqrt(doubt + gain**2 * found.variance)
-    return jnp.where(jnp.isfinite(score), score, found.mean * lax.rsqrt(found.variance))
+        doubt = product(inverse**2, jnp.where(relays.accepted, relays.variance, 0))
+        # How far a source itself fell scales its effects, but cannot make them zero.
+        fall = jnp.diagonal(relays.variance).T[None]
+        doubt += jnp.where(diagonal, 0, inverse**2) * fall
+        # No path to a gene leads through that gene.
+        detour = product(inverse, itself.astype(inverse.dtype))
+        through = at_itself(itself, detour)
+        return cls(inverse, doubt, detour / jnp.where(through != 0, through, 1))
+
+    def direct(self, found: _Responses, itself: Array) -> Pairs:
+        """Each response less what accepted paths explain, over its standard error."""
+        mean, variance, *_, accepted = found
+        direct = product(self.inverse, jnp.where(accepted, mean, 0))
+        direct -= self.detour * at_itself(itself, direct)
+        doubt = product(self.doubt, direct**2)
+        doubt += product(self.inverse**2, jnp.where(accepted, variance, 0))
+        # A response that was left out is judged as if it alone had been let in.
+        gain = jnp.where(accepted, 0, jnp.diagonal(self.inverse).T[:, None])
+        score = (direct + gain * mean) * lax.rsqrt(doubt + gain**2 * variance)
+        return jnp.where(jnp.isfinite(score), score, mean * lax.rsqrt(variance))

@@ -6,7 +6,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
-from ..batch.axes import fold, product
+from ..batch.axes import at_itself, fold, product
 from ..batch.encoding import unit_length
 from ..batch.linalg import each
 from ..batch.samples import Samples, Shape
@@ -95,12 +95,21 @@ class Ridge(Regression):
         size = shape.samples + shape.sources
         return Workload(24 * size, size * (5 + shape.sources / 10))
 
-    def coefficients(self, samples: Samples) -> Coefficients:
-        x, (response, own) = samples.sources, samples.targets
+    def prepare(self, samples: Samples) -> Samples:
+        samples = super().prepare(samples)
+        return samples.replace(solved=self._solver(samples))
+
+    def _solver(self, samples: Samples) -> "_Solver":
+        x = samples.sources
         scale = lengths(x) if self.centred else jnp.ones_like(x[0])
-        itself = samples.source_ids[:, None] == samples.target_ids[None]
-        solver = _Solver(x / scale[None], itself[..., None], self.penalty)
-        fitted = solver.fit(response)
+        return _Solver(x, scale, samples.itself, self.penalty)
+
+    def coefficients(self, samples: Samples) -> Coefficients:
+        solver, (response, own) = (
+            samples.solved or self._solver(samples),
+            samples.targets,
+        )
+        scale, fitted = solver.scale, solver.fit(response)
         if own is None:
             return fitted / scale[:, None], jnp.zeros_like(response[0])
 
@@ -112,7 +121,7 @@ class Ridge(Regression):
         left = own - product(solver.x, shared)
         left_squares = fold(jnp.add, left * left)
         apart = left_squares > _RANK**2 * fold(jnp.add, own * own)
-        penalty = self.penalty or jnp.where(apart, 0, 1).astype(x.dtype)
+        penalty = self.penalty or jnp.where(apart, 0, 1).astype(own.dtype)
         overlap = fold(jnp.add, left * (response - product(solver.x, fitted)))
         overlap += penalty * fold(jnp.add, shared * fitted)
         size = left_squares + penalty * (1 + fold(jnp.add, shared * shared))
@@ -133,21 +142,29 @@ class LeastSquares(Ridge):
         return "least_squares"
 
 
-class _Solver:
+class _Solver(eqx.Module):
     """One decomposition of the regulators, for targets that each leave one out."""
+
+    x: Float[Array, "sample source #batch"]  # Divided by the scale.
+    scale: Float[Array, "source #batch"]
+    itself: Bool[Array, "source target 1"]
+    inverse: Float[Array, "source sample #batch"]
+    shift: Float[Array, "source target #batch"]
 
     def __init__(
         self,
-        x: Float[Array, "sample source #batch"],
-        itself: Bool[Array, "source target 1"],
+        x: Array,
+        scale: Array,
+        itself: Array,
         penalty: float,
     ) -> None:
+        x = x / scale[None]
         parts = each(lambda x: jnp.linalg.svd(x, False), jnp.moveaxis(x, -1, 0))
         u, s, vt = (jnp.moveaxis(part, 0, -1) for part in parts)
         kept = s > (0 if penalty else _RANK) * s[:1]
         gain = jnp.where(kept, 1 / jnp.where(kept, s * s + penalty, 1), 0)[:, None]
         v = vt.swapaxes(0, 1)
-        self.x, self.itself = x, itself
+        self.x, self.scale, self.itself = x, scale, itself
         self.inverse = product(v, s[:, None] * gain * u.swapaxes(0, 1))
 
         # The cheapest way to give a coefficient up: within the null space if the gene
@@ -157,14 +174,11 @@ class _Solver:
         free, costly = own - product(v, loadings), product(v, gain * loadings)
         redundant = fold(jnp.add, free * free) > (1000 * jnp.finfo(x.dtype).eps) ** 2
         shift = jnp.where(redundant[None], free + penalty * costly, costly)
-        at_own = self._at_own(shift)
+        at_own = at_itself(itself, shift)
         self.shift = shift / jnp.where(at_own > 0, at_own, 1)
-
-    def _at_own(self, matrix: Array) -> Float[Array, "1 target batch"]:
-        return fold(jnp.add, jnp.where(self.itself, matrix, 0))[None]
 
     def fit(
         self, y: Float[Array, "sample target batch"]
     ) -> Float[Array, "source target batch"]:
         everything = product(self.inverse, y)
-        return everything - self.shift * self._at_own(everything)
+        return everything - self.shift * at_itself(self.itself, everything)

@@ -13,7 +13,7 @@ from ..batch.axes import cross, fold
 from ..batch.encoding import beyond, unit_length
 from ..batch.samples import Samples, Shape, Timeline
 from ..data.settings import require_count, require_range
-from .base import Method, Workload
+from .base import TwoPass, Workload
 from .effects import evidence
 
 Genes = Float[Array, "sample gene batch"]
@@ -23,7 +23,7 @@ _THRESHOLDS, _WIDTH = (0.1, 0.2, 0.35, 0.6), 0.1
 _MOST_CHANGE_POINTS = 24
 
 
-class SpikeSlab(Method):
+class SpikeSlab(TwoPass):
     """The evidence that a source is one of a target's few regulators.
 
     A regulator acts linearly or through one of four sigmoids. In time series it acts
@@ -67,15 +67,21 @@ class SpikeSlab(Method):
         step = columns * (4 + shape.samples / 20) + 3 * shape.samples
         return Workload(held, 4 * self.n_effects * step)
 
-    def prepare(self, samples: Samples) -> Samples:
+    @property
+    def revises(self) -> bool:
+        return self.hubs > 0
+
+    def draft(self, samples: Samples) -> Samples:
         samples = self._paired(samples.encode(_within_range))
         level = samples.sources
         curves = (jax.nn.sigmoid((level - at) / _WIDTH) for at in _THRESHOLDS)
         samples = samples.replace(sources=tuple(map(unit_length, (level, *curves))))
-        if not self.hubs:
-            return samples
+        even = jnp.ones((*samples.candidates.shape[:2], samples.batch), samples.dtype)
+        return samples.replace(prior=even)
+
+    def revise(self, samples: Samples, weights: Array) -> Samples:
         # Nulls keep this prior, and no target has a say in its own, so p stays honest.
-        chances = -jnp.expm1(-self.weights(samples, jnp.uint32(0)))
+        chances = -jnp.expm1(-weights)
         others = (fold(jnp.add, chances, 1)[:, None] - chances).clip(0)
         return samples.replace(prior=(1 + 2 * others) ** self.hubs)
 
@@ -90,11 +96,11 @@ class SpikeSlab(Method):
         offsets = None
         if past is not None:
             offsets = _pushes(samples.timeline, until[0, 0, :n_datasets])
-        prior = samples.candidates.astype(samples.dtype)
-        prior *= 1 if samples.prior is None else samples.prior
+        assert samples.prior is not None
+        prior = jnp.where(samples.candidates, samples.prior, 0)
         columns = jnp.concatenate(samples.sources, 1)
         found = evidence(columns, response, past, offsets, prior, self.n_effects)
-        return found if samples.prior is None else found * jnp.sqrt(samples.prior)
+        return found * jnp.sqrt(samples.prior)
 
     def signs(self, samples: Samples) -> Float[Array, "source target batch"]:
         paired = self._paired(samples.encode(_within_range))

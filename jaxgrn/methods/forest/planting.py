@@ -109,7 +109,7 @@ def plant(
     if isinstance(y, tuple):
         y, past = y
         past = Features.of(*(rows(in_lanes(x), kept)[None] for x in past))
-        is_own = samples.source_ids[:, None] == samples.target_ids[None]
+        is_own = samples.itself[..., 0]
         number = jnp.where(is_own.any(0), is_own.argmax(0).astype(jnp.int32), -1)
         own = past, in_lanes(number[:, None])
         allowed |= (is_own & allowed.any(0).any(1)[None])[..., None]
