@@ -1,16 +1,16 @@
-"""How well `fit_kinetics` and `design_stimulus` work, and how fast the first is.
+"""How well `fit_kinetics` and `design_stimulus` work.
 
-python benchmarks/fitting.py [recovery] [speed] [design]
+python benchmarks/fitting.py [recovery] [design]
 """
 
 import sys
-import time
 import warnings
 
 import numpy as np
 import pandas as pd
-from baselines import odeint, scipy_fit
-from measure import in_new_process, row
+from baselines import odeint
+from jobs.simulation import random_case
+from measure import row
 
 import jaxgrn as jg
 
@@ -21,14 +21,6 @@ def heading(*cells):
     print()
     row(*cells)
     row(*["---"] * len(cells))
-
-
-def random_case(rng, motif, gate, stimulated):
-    """A step response with 5% noise at log-uniform rates, made by SciPy."""
-    k = 10 ** rng.uniform(-2, 2, 2)
-    levels = odeint.trajectories([(motif, gate, stimulated, *k)], 1e-10, 1e-14)[0]
-    noisy = levels * (1 + 0.05 / 3 * rng.normal(size=levels.shape))
-    return jg.Expression(noisy, list("ABCDE"), np.arange(21) / 2), k
 
 
 def recovery(repeats=3):
@@ -62,46 +54,6 @@ def recovery(repeats=3):
     row("Mean number of models left", f"{cases['size'].mean():.1f}", "")
 
 
-def _race(n_datasets):
-    rng, times, worst = np.random.default_rng(), [], 0
-    for _ in range(n_datasets + 1):
-        conditions = [str(rng.choice(x)) for x in (MOTIFS, GATES, ["AB", "A", "B"])]
-        data, _ = random_case(rng, *conditions)
-        clocks = [(time.perf_counter(), time.process_time())]
-        fit = jg.fit_kinetics(data, conditions[2])
-        clocks.append((time.perf_counter(), time.process_time()))
-        if not times:  # This call compiled.
-            times.append(np.diff(clocks, axis=0))
-            continue
-        theirs = [
-            scipy_fit.fit(
-                data.values, *model, conditions[2], fit.start.values, fit.floor
-            )[0]
-            for model in zip(fit.motif.values, fit.gate.values, strict=True)
-        ]
-        clocks.append((time.perf_counter(), time.process_time()))
-        times.append(np.diff(clocks, axis=0))
-        misses = np.arcsinh(fit.fitted / fit.floor) - np.arcsinh(
-            fit.observed / fit.floor
-        )
-        worst = max(worst, ((misses**2).sum(["sample", "gene"]) / theirs).max().item())
-    return times[0][0, 0], np.mean(times[1:], 0), worst
-
-
-def speed(n_datasets=10):
-    """All 36 models from the same 8 starts, each side on one core and in full.
-
-    jaxgrn's time includes its intervals and labelling, which SciPy's does not.
-    """
-    first, (ours, theirs), worst = in_new_process(_race, n_datasets, cores=1)
-    heading("Clock", "jaxgrn", "`least_squares` over `odeint`", "Ratio", "Goal")
-    for clock, a, b in zip(("wall", "CPU"), ours, theirs, strict=True):
-        goal = "10x" if b / a >= 10 else "10x, MISSED"
-        row(clock, f"{a:.2f} s", f"{b:.2f} s", f"{b / a:.1f}x", goal)
-    print(f"\nThe first call took {first:.1f} s, with compilation.")
-    print(f"No sum of squares of jaxgrn's was over {worst:.4f} times SciPy's.")
-
-
 def design():
     """Each motif with all six gates, scored on rates drawn at random.
 
@@ -133,7 +85,7 @@ def design():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (recovery, speed, design)}
+    parts = {part.__name__: part for part in (recovery, design)}
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"Unknown: {', '.join(unknown)}. Choose from: {', '.join(parts)}.")
     for name in sys.argv[1:] or parts:

@@ -1,11 +1,11 @@
 """Timing jobs, and printing them as a table."""
 
+import math
 import os
-import subprocess
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,19 +13,49 @@ import numpy as np
 
 class Timing(NamedTuple):
     first: float  # Seconds, with compilation.
-    warm: float
+    warm: float | None
 
     def scaled(self, factor):
         return self._replace(warm=self.warm * factor)
 
 
-def timed(job, budget=2.0):
+class Row(NamedTuple):
+    """One job, and the fastest other way to do it."""
+
+    job: str
+    ours: Timing
+    peer: str = ""
+    theirs: float | None = None  # Seconds, warm.
+    goal: float | None = 2  # The least ratio that will do.
+
+    @property
+    def ratio(self):
+        return self.theirs / self.ours.warm if self.theirs else math.inf
+
+    def cells(self):
+        ours = self.job, duration(self.ours.first), duration(self.ours.warm)
+        if not self.theirs:
+            return *ours, self.peer, "", "", ""
+        goal = (
+            f"{self.goal:,g}x{', MISSED' * (self.ratio < self.goal)}"
+            if self.goal
+            else ""
+        )
+        ratio = f"{self.ratio:,.0f}x" if self.ratio >= 10 else f"{self.ratio:.2g}x"
+        return *ours, self.peer, duration(self.theirs), ratio, goal
+
+
+HEADING = "Job", "First call", "Warm", "Against", "Its time", "Ratio", "Goal"
+
+
+def timed(job, budget=1.0, warm_up=True):
     """The first call, then the best of the calls that fit the budget in seconds.
 
-    Each call gets its own random generator, so no result can be reused.
+    Each call gets its own random generator, so no result can be reused. A slow peer
+    that compiles nothing needs no `warm_up`.
     """
-    seconds = []
-    while len(seconds) < 2 or (sum(seconds[1:]) < budget and len(seconds) < 12):
+    seconds = [] if warm_up else [0]
+    while len(seconds) < 2 or (sum(seconds[1:]) < budget and len(seconds) < 30):
         rng = np.random.default_rng()
         start = time.perf_counter()
         job(rng)
@@ -46,43 +76,26 @@ def in_new_process(function, *args, cores=None):
 
 def peak_megabytes():
     """The most memory that this process has held, on Linux."""
-    with open("/proc/self/status") as status:  # noqa: PTH123
-        return next(int(row.split()[1]) for row in status if "VmHWM" in row) / 1024
+    status = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in status if "VmHWM" in line) / 1024
 
 
-def command(*words, env):
-    """Run the `jaxgrn` command."""
-    line = [sys.executable, "-m", "jaxgrn", *map(str, words)]
-    subprocess.run(line, check=True, capture_output=True, env=os.environ | env)
+def public_data(pattern):
+    """The files of public data that match, if JAXGRN_DATA names their folder."""
+    folder = os.environ.get("JAXGRN_DATA")
+    return sorted(Path(folder).glob(pattern)) if folder else []
 
 
 def duration(seconds):
     for unit, size in ("s", 1), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9):
-        if seconds >= size:
-            return (
-                f"{seconds / size:.3g} {unit}"
-                if seconds < 1000
-                else f"{seconds:,.0f} s"
-            )
+        if (value := (seconds or 0) / size) >= 1:
+            return f"{value:,.0f} {unit}" if value >= 10 else f"{value:.1f} {unit}"
+    return ""
+
+
+def line(*cells):
+    return "| " + " | ".join(cells) + " |"
 
 
 def row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
-
-
-def report(job, ours, against, theirs, goal=None, at_most=False):
-    """One row: how many times faster we are or, with `at_most`, slower."""
-    ratio = ours.warm / theirs if at_most else theirs / ours.warm
-    shown = (
-        f"{ratio:,.0f}x"
-        if ratio >= 20
-        else f"{ratio:.2g}x"
-        if ratio < 1
-        else f"{ratio:.1f}x"
-    )
-    verdict = ""
-    if goal:
-        met = ratio <= goal if at_most else ratio >= goal
-        verdict = f"{'at most ' * at_most}{goal:,}x{'' if met else ', MISSED'}"
-    cells = f"{ours.first:.1f} s", duration(ours.warm), against, duration(theirs)
-    row(job, *cells, shown + " the time" * at_most, verdict)
+    print(line(*cells), flush=True)

@@ -8,22 +8,12 @@ from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestRegressor
 
 
-def scenic(values, n_trees, max_features):
+def scenic(values, n_regulators, n_trees, max_features):
     import scenic_rs
 
     genes = [f"G{i}" for i in range(values.shape[1])]
-    scenic_rs.genie3(values, genes, genes, n_trees, max_features, as_frame=False)
-
-
-def scikit(values, n_trees, max_features, n_targets):
-    def fit(target):
-        features = 1.0 if max_features == "all" else max_features
-        forest = RandomForestRegressor(n_trees, max_features=features)
-        return forest.fit(
-            np.delete(values, target, 1), values[:, target]
-        ).feature_importances_
-
-    Parallel(-1)(delayed(fit)(target) for target in range(n_targets))
+    sources = genes[:n_regulators]
+    scenic_rs.genie3(values, genes, sources, n_trees, max_features, as_frame=False)
 
 
 _SIGNIFIKANTE = """

@@ -83,3 +83,32 @@ def steady_states(genes):
     factor = np.hstack([1 - np.eye(n) / 2, 1 - np.eye(n)])
     perturbed = settle(field, decay, wild_type.repeat(2 * n, -1), factor)
     return np.hstack([wild_type[0], perturbed[0]]).T
+
+
+def time_courses(genes, shift, amplitude=0):
+    """The mRNA at 0, 50, ..., 1000, with `shift` [gene, experiment] removed at 500."""
+    field, decay = field_of(genes)
+    basal = np.array([[[gene.levels[0]] for gene in genes]] * 2)
+    z = settle(field, decay, basal, np.ones((len(genes), 1))).repeat(shift.shape[1], -1)
+    if amplitude:  # Euler-Maruyama, which takes half the work of jaxgrn's steps.
+        rng, h, path = np.random.default_rng(), 1 / decay.max() / 7, []
+        for t in np.arange(-500, 1000, h):
+            drift = field(z, 1, shift if 0 <= t < 500 else None)
+            spread = amplitude * np.sqrt((drift + 2 * decay * z).clip(0) * h)
+            z = (z + h * drift + spread * rng.normal(size=z.shape)).clip(0)
+            path += [z[0]] * int(t >= 0 and t % 50 < h)
+        return np.array(path)
+    path = [z]
+    for pushed in shift, None:
+        path += list(
+            solve_ivp(
+                lambda _, flat, s=pushed: field(flat.reshape(z.shape), 1, s).ravel(),
+                (0, 500),
+                path[-1].ravel(),
+                "DOP853",
+                np.arange(1, 11) * 50,
+                rtol=1e-8,
+                atol=1e-10,
+            ).y.T.reshape(-1, *z.shape)
+        )
+    return np.array(path)[:, 0]

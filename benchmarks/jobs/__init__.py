@@ -1,0 +1,1 @@
+"""The timed jobs. Each group is a generator of rows."""
