@@ -7,7 +7,7 @@ import xarray as xr
 from sklearn import metrics
 
 import jaxgrn as jg
-from jaxgrn.data.edges import write_edges
+from jaxgrn.data.edge_files import write_edges
 
 RNG = np.random.default_rng
 EDGES = ~np.eye(8, dtype=bool)

@@ -12,7 +12,8 @@ from typer.testing import CliRunner
 
 import jaxgrn as jg
 from jaxgrn.cli import app
-from jaxgrn.cli.console import in_flags, printable
+from jaxgrn.cli.console import in_flags
+from jaxgrn.data.naming import printable
 
 
 @pytest.fixture

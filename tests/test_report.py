@@ -10,7 +10,7 @@ import xarray as xr
 
 import jaxgrn as jg
 from jaxgrn.browser import networks, sweeps
-from jaxgrn.data.edges import write_edges
+from jaxgrn.data.edge_files import write_edges
 
 MARKUP = "</script><b>x"
 LINK = '<a href="x">&amp;%{x}</a>'

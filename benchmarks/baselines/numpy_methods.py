@@ -245,7 +245,7 @@ def knockdown(design, y, fdr=0.05):
     def respond(y):
         mean = _times(y, design.T) / dose
         residuals = (y - _times(mean, design)) * untouched
-        variance = (residuals**2).mean(2, keepdims=True) / dose
+        variance = (residuals**2).mean(2, keepdims=True) / dose + 1e-4
         z = np.where(itself, 0, np.abs(mean) / np.sqrt(variance))
         ranked = np.sort(z.reshape(len(z), -1))[:, -n_tests:]
         cut = np.where(ranked > cuts, ranked, np.inf).min(1)

@@ -9,9 +9,8 @@ import xarray as xr
 from plotly.offline import get_plotlyjs
 
 from ..data.archive import load
-from ..data.edges import read_network
-from ..data.files import check_writable, written
-from ..data.layout import FilePath
+from ..data.edge_files import read_network
+from ..data.files import FilePath, check_writable, written
 from .content import Content
 from .networks import result_content, table_content
 

@@ -5,8 +5,9 @@ import warnings
 
 import typer
 
+from ..data.naming import printable
 from .commands import demo, evaluate, generate, report, sweep
-from .console import in_flags, interruptible, printable
+from .console import in_flags, interruptible
 from .inference import infer, sparsity
 
 app = typer.Typer(

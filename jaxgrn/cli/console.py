@@ -12,6 +12,8 @@ from typing import Annotated, NoReturn
 import platformdirs
 from typer import Option
 
+from ..data.naming import printable
+
 Seed = Annotated[int, Option(min=0, help="Fixes the result.")]
 
 # As messages write them: `name`, name='word', name=3, name=True or name=[1, 2].
@@ -20,17 +22,11 @@ _ARGUMENT = re.compile(
     r"`(\w+)`|`?\b(\w+)=('[^']*'|\[[^\]]*\]|\w+(?:\.\d+)?\b(?!\.\w|\())`?"
     r"|(?<!\w)'[^']*'"
 )
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _INTERRUPTED = 128 + signal.SIGINT
 
 
 def say(message: object) -> None:
     print(printable(message), file=sys.stderr)
-
-
-def printable(message: object) -> str:
-    """The message with any character that a terminal would obey spelt out."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(message))
 
 
 def in_flags(message: str, flags: Collection[str]) -> str:

@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 
 from .edge_files import ENDS as ENDS
-from .edge_files import read_network as read_network
-from .edge_files import write_edges as write_edges
 from .naming import quoted
 from .settings import require_count
 

@@ -11,7 +11,6 @@ from typing import NamedTuple, TextIO
 
 import pandas as pd
 
-from .files import FilePath as FilePath
 from .labels import matcher
 
 _N_HEAD_LINES, _N_HEAD_CELLS = 40, 100

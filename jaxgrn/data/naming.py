@@ -47,6 +47,13 @@ def quoted(names: Iterable[object]) -> str:
     return a_few(repr(str(name)) for name in names)
 
 
+def printable(text: object) -> str:
+    """Spell out the characters that a terminal would obey, and that no font has."""
+    return "".join(
+        c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text)
+    )
+
+
 def count(number: int, noun: str) -> str:
     """Return "1 gene" or "2,000 genes"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -2,8 +2,10 @@
 
 import math
 import numbers
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 import psutil
 
 _BYTES_PER_VALUE = 24  # Dense, in float64, and copied while it is checked.
@@ -19,7 +21,8 @@ def require_count(name: str, value: object, low: int, high: float = math.inf) ->
 
 def require_range(name: str, value: object, low: float, high: float) -> None:
     """Raise unless `value` is a number from `low` to `high`."""
-    if not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not real or not low <= float(value) <= high:  # type: ignore[arg-type]
         raise ValueError(f"`{name}` must be from {low} to {high}, got {value!r}.")
 
 
@@ -38,3 +41,27 @@ def require_room(*shape: int) -> None:
             f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. Keep fewer "
             "samples, or only the most variable genes."
         )
+
+
+def distinct(argument: str, given: Any, resolve: Callable[[Any], Any]) -> list[Any]:
+    """One level or several, as a checked list."""
+    if hasattr(given, "__array__"):
+        given = np.asarray(given).tolist()
+    entries = list(given) if is_several(given) else [given]
+    if nested := [entry for entry in entries if is_several(entry)]:
+        raise ValueError(
+            f"`{argument}` takes one entry or a flat list, but holds {nested[0]!r}."
+        )
+    levels = [resolve(entry) for entry in entries]
+    names = [getattr(level, "name", level) for level in levels]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(
+            f"`{argument}` needs one or more entries with distinct names, got {names}. "
+            "Drop repeats, and label your own with `name=`, or methods with a dict."
+        )
+    return levels
+
+
+def is_several(given: Any) -> bool:
+    is_text_or_scalar = isinstance(given, str) or getattr(given, "ndim", None) == 0
+    return isinstance(given, Iterable) and not is_text_or_scalar

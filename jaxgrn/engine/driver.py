@@ -71,7 +71,7 @@ class Driver:
             Progress(f"Inferring with {method.name}", n_blocks, self.progress) as bar,
         ):
             shared = method, samples, self.streams.method, blocks
-            total = functools.reduce(
+            total: Any = functools.reduce(
                 operator.add, self._run(kernels.weigh, shared, tasks, bar)
             )
             if type(method).finish is Method.finish:  # Not worth compiling.
@@ -195,7 +195,7 @@ class Driver:
         refuse_undefined(problem.method, where)
 
 
-def _exactly(kernel: Callable[..., T], *arguments: Any) -> T:
+def _exactly(kernel: Callable, *arguments: Any) -> Any:
     """One small kernel's result in float64, on the host."""
     with precision(double=True):
         return jax.device_get(kernel(*arguments))

@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 from jaxtyping import ArrayLike
 
-from ..data.settings import require_count
+from ..data.settings import distinct, is_several, require_count
 from ..simulation.five_node import (
     EQUILIBRATION_TIME,
     TIMES,
@@ -180,17 +180,10 @@ class _Grid:
             )
 
     def _add_factor(self, dim: str, given: Any, resolve: Callable[[Any], Any]) -> None:
-        if isinstance(given, str) or not isinstance(given, Iterable):
+        if not is_several(given):
             self.scalars.append(dim)
-            given = [given]
-        levels = [resolve(level) for level in given]
-        names = [_name(level) for level in levels]
-        if not names or len(set(names)) < len(names):
-            raise ValueError(
-                f"`{dim}` needs one or more entries with distinct names, got {names}. "
-                "Label your own with `name=`."
-            )
-        self.factors[dim], self.labels[dim] = levels, names
+        self.factors[dim] = distinct(dim, given, resolve)
+        self.labels[dim] = [_name(level) for level in self.factors[dim]]
 
     def _add_kinetics(self, dim: str, given: Any) -> None:
         values = as_numbers(given, dim)

@@ -10,13 +10,12 @@ import numpy as np
 import xarray as xr
 from jaxtyping import Float
 
-from ..data.settings import require_count, require_range
+from ..data.settings import distinct, require_count, require_range
 from ..engine.provenance import environment
 from ..engine.runtime import precision
 from ..simulation.gates import GATES, Gate
 from ..simulation.motifs import GENES, MOTIFS, Motif
 from ..simulation.profiles import Profile
-from ..study.design import distinct
 from .circuits import Circuit, pairs, stacks
 from .intervals import Intervals, intervals, scan
 from .likelihood import MOST_FLOOR, Likelihood

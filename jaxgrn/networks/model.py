@@ -227,7 +227,7 @@ class _Run:
         n_times: int = 1,
     ) -> None:
         require_count("seed", seed, 0)
-        self.amplitude = _MOLECULAR_NOISE if stochastic is True else stochastic
+        self.amplitude = _MOLECULAR_NOISE if stochastic is True else stochastic or 0
         require_range("stochastic", self.amplitude, 0, 1)
         self.kinetics, self.assay = model._kinetics, assay(noise)
         # Experiments of different kinds must not share their noise.

@@ -15,7 +15,7 @@ from matplotlib.patheffects import AbstractPathEffect
 from matplotlib.text import Text
 
 from ..data.edges import ENDS
-from ..data.naming import quoted
+from ..data.naming import printable, quoted
 from . import canvas
 from .canvas import INK
 
@@ -93,7 +93,7 @@ def draw(ax: Axes, edges: pd.DataFrame, positions: Positions) -> None:
     names = {}
     for gene in genes:
         (x, y), size = positions[gene], _font_size(len(genes))
-        names[gene] = ax.text(x, y, canvas.legible(gene), size=size, bbox=box, **text)
+        names[gene] = ax.text(x, y, printable(gene), size=size, bbox=box, **text)
     pairs = set(map(tuple, edges[ENDS].values))
     for edge in edges[::-1].to_dict("records"):
         source, target = edge["source"], edge["target"]

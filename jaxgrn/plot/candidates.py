@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..data.naming import quoted
+from ..data.naming import printable, quoted
 from ..scoring.accuracy import evaluate, true_links_per_gene
 from . import canvas
 from .canvas import BLUE, GREEN, GREY, INK, ORANGE, PINK
@@ -98,7 +98,7 @@ def sparsity_choices(results: Mapping[str, xr.Dataset], truth: Any) -> Figure:
             for kind, pick in zip(marks, picks, strict=False):
                 mark(panel, kind, values[pick], row)
         mark(right, "truth", true_links_per_gene(result, truths[label]), row)
-    left.set_yticks(range(len(results)), map(canvas.legible, results), **canvas.PLAIN)
+    left.set_yticks(range(len(results)), map(printable, results), **canvas.PLAIN)
     left.set(xlabel="F1", xlim=(0, 1), ylim=(len(results) - 0.5, -0.5))
     right.relim()
     right.set(xlabel=_DENSITY, xlim=(0, 1.1 * right.dataLim.xmax))

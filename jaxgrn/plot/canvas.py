@@ -26,6 +26,8 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, INK = COLOURS = (
     "#222222",
 )
 GREY, PALE = "#777777", "#c9c9c9"
+from ..data.naming import printable
+
 MARKERS = "osD^vPX"
 # Names come from users, and a `$` in one starts no formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -126,23 +128,16 @@ def annotate(axes: Any, x: str = "", y: str = "", heading: str = "") -> None:
     setters = figure.supxlabel, figure.supylabel, figure.suptitle
     for put, text in zip(setters, (x, y, heading), strict=True):
         if text:
-            put(legible(text), size="medium", **PLAIN)
-
-
-def legible(text: object) -> str:
-    """Text with its control characters spelt out, as no font or SVG file has them."""
-    return "".join(
-        c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text)
-    )
+            put(printable(text), size="medium", **PLAIN)
 
 
 def headline(put: Callable[..., Text], text: str) -> None:
     """Set a title that wraps, unless wrapping would measure a name as a formula."""
-    put(legible(text), size="medium", wrap="$" not in text, **PLAIN)
+    put(printable(text), size="medium", wrap="$" not in text, **PLAIN)
 
 
 def title(ax: Axes, text: str) -> None:
-    ax.set_title(legible(text), size="medium", **PLAIN)
+    ax.set_title(printable(text), size="medium", **PLAIN)
 
 
 def legend(
@@ -156,7 +151,7 @@ def legend(
         options |= {"loc": "center left", "bbox_to_anchor": (1.02, 0.5)}
     key = (first.figure if others else first).legend(
         list(entries.values()),
-        list(map(legible, entries)),
+        list(map(printable, entries)),
         title=heading or None,
         frameon=False,
         fontsize="small",

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..data.edges import ENDS, as_pairs
-from ..data.naming import lookup, quoted
+from ..data.naming import lookup, printable, quoted
 from ..study.analyses.tables import (
     CONDITIONS,
     KINETICS,
@@ -177,7 +177,7 @@ def arrow(source: str, target: str) -> str:
 
 def level(value: Any) -> str:
     """A level of a factor, as it is written in a picture."""
-    return f"{value:.3g}" if isinstance(value, float) else canvas.legible(value)
+    return f"{value:.3g}" if isinstance(value, float) else printable(value)
 
 
 def describe(

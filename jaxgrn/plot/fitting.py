@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ..data.naming import printable
 from ..fit.design import NAME, Design
 from ..fit.kinetics import RULED_OUT
 from ..simulation.five_node import TIMES
@@ -81,7 +82,7 @@ def _ranking(ax: Axes, result: xr.Dataset) -> None:
     ax.scatter(result["delta_aic"], rows, color=_colours(result), clip_on=False)
     canvas.guide(ax, RULED_OUT, "x")
     ax.set_xscale("symlog", linthresh=1)
-    ax.set_yticks(rows, map(canvas.legible, result["model"].values), **PLAIN)
+    ax.set_yticks(rows, map(printable, result["model"].values), **PLAIN)
     widest = 2 * max(RULED_OUT, float(result["delta_aic"].max()))
     ax.set(xlim=(-0.2, widest), ylim=(len(rows) - 0.5, -0.5))
     ax.set_xlabel("AIC behind the best")

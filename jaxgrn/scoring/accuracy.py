@@ -1,6 +1,5 @@
 """How well weights recover a known network."""
 
-import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,8 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from ..data.archive import load
-from ..data.edges import ENDS, read_network
-from ..data.files import ending
+from ..data.edge_files import ENDS, read_network
+from ..data.files import ending, is_path
 from ..data.naming import quoted
 from ..data.notices import note
 
@@ -144,11 +143,11 @@ def _aligned(
     weights: Any, truth: Any
 ) -> tuple[xr.DataArray, xr.DataArray | None, xr.DataArray]:
     """The weights, the selection if there is one, and the truth, on the same genes."""
-    known = _from_edges(read_network(truth)) if _is_path(truth) else None
+    known = _from_edges(read_network(truth)) if is_path(truth) else None
     chosen = None
-    if _is_path(weights) and ending(weights) == ".nc":
+    if is_path(weights) and ending(weights) == ".nc":
         weights = load(weights)
-    elif _is_path(weights):
+    elif is_path(weights):
         table = read_network(weights).set_index(ENDS)
         weights = table.filter(["weight", "selected"]).astype(float).to_xarray()
         weights = weights.rename(weight="iw")
@@ -178,10 +177,6 @@ def _aligned(
     if chosen is None and np.isin(scores.fillna(0), (0, 1)).all():
         chosen = scores
     return scores, None if chosen is None else chosen.transpose(*scores.dims), known
-
-
-def _is_path(x: Any) -> bool:
-    return isinstance(x, str | os.PathLike)
 
 
 def _from_edges(table: pd.DataFrame) -> xr.DataArray:

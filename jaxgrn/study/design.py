@@ -3,14 +3,14 @@
 import dataclasses
 import os
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from ..batch.samples import Shape, Timeline
-from ..data.settings import require_count, require_range
+from ..data.settings import distinct, require_count, require_range
 from ..engine.landscape import STUDY_K
 from ..methods.base import Method
 from ..methods.catalogue import method_named, paper_methods
@@ -149,30 +149,6 @@ class Study:
     def __repr__(self) -> str:
         sizes = (f"{name}: {len(levels)}" for name, levels in self.levels.items())
         return f"Study({', '.join(sizes)}, n_nulls: {self.n_nulls})"
-
-
-def distinct(argument: str, given: Any, resolve: Callable[[Any], Any]) -> list[Any]:
-    """One level or several, as a checked list."""
-    if hasattr(given, "__array__"):
-        given = np.asarray(given).tolist()
-    entries = list(given) if _is_several(given) else [given]
-    if nested := [entry for entry in entries if _is_several(entry)]:
-        raise ValueError(
-            f"`{argument}` takes one entry or a flat list, but holds {nested[0]!r}."
-        )
-    levels = [resolve(entry) for entry in entries]
-    names = [getattr(level, "name", level) for level in levels]
-    if not names or len(set(names)) < len(names):
-        raise ValueError(
-            f"`{argument}` needs one or more entries with distinct names, got {names}. "
-            "Drop repeats, and label your own with `name=`, or methods with a dict."
-        )
-    return levels
-
-
-def _is_several(given: Any) -> bool:
-    is_text_or_scalar = isinstance(given, str) or getattr(given, "ndim", None) == 0
-    return isinstance(given, Iterable) and not is_text_or_scalar
 
 
 def _number(name: str, most: float) -> Callable[[Any], float]:
