@@ -9,6 +9,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int32, Integer, Shaped
 
 _FAN_IN = 32
+_VECTOR = 16
 
 
 def fold(combine: Callable[[Array, Array], Array], x: Array, axis: int = 0) -> Array:
@@ -18,6 +19,8 @@ def fold(combine: Callable[[Array, Array], Array], x: Array, axis: int = 0) -> A
     def slices(first: int) -> list[Array]:
         return [lax.index_in_dim(x, i, axis, keepdims=False) for i in range(first, n)]
 
+    if n == 1:
+        return slices(0)[0]
     if n <= _FAN_IN:
         return lax.optimization_barrier(functools.reduce(combine, slices(0)))
     ways = min(16, math.isqrt(n))
@@ -30,6 +33,14 @@ def fold(combine: Callable[[Array, Array], Array], x: Array, axis: int = 0) -> A
         combine, slices(ways * width), fold(combine, shorter, axis)
     )
     return lax.optimization_barrier(folded)
+
+
+def in_lanes(x: Array, lanes: tuple[int, ...]) -> Shaped[Array, "... lane"]:
+    """Broadcast the last axes to `lanes`, and join them, padded to whole vectors."""
+    first = x.shape[: -len(lanes)]
+    x = lax.optimization_barrier(jnp.broadcast_to(x, (*first, *lanes)))
+    padding = [(0, 0)] * len(first) + [(0, -math.prod(lanes) % _VECTOR)]
+    return lax.optimization_barrier(jnp.pad(x.reshape(*first, -1), padding))
 
 
 def rows(
@@ -99,4 +110,6 @@ def product(
     a: Float[Array, "i j #batch"], b: Float[Array, "j k #batch"]
 ) -> Float[Array, "i k batch"]:
     """The matrix product, for each member of the batch."""
+    if a.shape[2] == 1:
+        return jnp.tensordot(a[..., 0], b, 1, precision="highest")
     return cross(a.swapaxes(0, 1), b)

@@ -140,8 +140,8 @@ class Samples(eqx.Module):
     """Aligned rows of regulators and targets.
 
     A null that reorders rows moves every array of `targets` alike, so anything that
-    must travel with a target, such as its own past, belongs there. A batch axis of
-    length one is shared by the whole batch.
+    must travel with a target, such as its own past, belongs there. A batch or sample
+    axis of length one is shared by the whole of it.
     """
 
     sources: PyTree[Shaped[Array, "sample source #batch"]]

@@ -1,5 +1,6 @@
 """Opening a file, and writing one whole or not at all."""
 
+import csv
 import gzip
 import os
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from .naming import quoted
@@ -18,6 +20,7 @@ from .naming import quoted
 FilePath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**34
+_ROWS_AT_ONCE = 2**16
 # A spreadsheet shows a would-be formula as text if an apostrophe leads. Names that
 # already look protected get one too, so that taking one off is always right.
 _FORMULA = r"('*[-=+@])"
@@ -26,7 +29,9 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 def protected(names: pd.Series) -> pd.Series:
     """Names as they must be written for a spreadsheet to show them as text."""
-    return names.astype(str).str.replace(f"^{_FORMULA}", r"'\1", regex=True)
+    codes, distinct = pd.factorize(names.astype(str), use_na_sentinel=False)
+    safe = distinct.str.replace(f"^{_FORMULA}", r"'\1", regex=True)
+    return pd.Series(safe[codes], names.index, name=names.name)
 
 
 def unprotected(names: pd.Series) -> pd.Series:
@@ -149,10 +154,18 @@ def write_text(
 ) -> None:
     """Write `table` whole or not at all; by default with tabs, or commas for .csv."""
     separator = separator or ("," if ending(path) == ".csv" else "\t")
-    with written(path) as file:
-        table.to_csv(
-            file, sep=separator, header=header, index=False, lineterminator="\n"
-        )
+    with written(path) as file, opened(file, "wt", "utf-8") as text:
+        writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+        writer.writerows([table.columns] * header)
+        for first in range(0, len(table), _ROWS_AT_ONCE):
+            part = table.iloc[first : first + _ROWS_AT_ONCE]
+            writer.writerows(zip(*(_spelt(x) for _, x in part.items()), strict=True))
+
+
+def _spelt(column: pd.Series) -> list[str]:
+    """Scores repeat, and spelling a number is most of the cost of writing it."""
+    codes, values = pd.factorize(column)
+    return np.array([*map(str, values.tolist()), ""], object)[codes].tolist()
 
 
 def ending(path: FilePath) -> str:

@@ -14,7 +14,7 @@ from ..data.settings import require_count
 from ..methods.base import Method
 from ..nulls.base import Null
 from ..nulls.choice import resolve_null
-from ..scoring.rules import select
+from ..scoring.rules import DEFAULT_Q, DEFAULT_RULE
 from . import planning, provenance
 from .driver import Driver
 from .memory import check_room
@@ -107,8 +107,8 @@ def confidence(
     }
     attrs |= _check_nulls(iw, scores["nw"], scheme)
     variables = {name: (_DIMS, matrix) for name, matrix in matrices.items()}
-    result = xr.Dataset(variables, problem.labels, attrs)
-    return result.assign(selected=select(result))
+    selected = _DIMS, matrices["q"] <= DEFAULT_Q, {"rule": DEFAULT_RULE}
+    return xr.Dataset(variables | {"selected": selected}, problem.labels, attrs)
 
 
 def nulls_for(

@@ -11,12 +11,15 @@ from typing import NamedTuple
 import jax
 
 from ..batch.samples import Shape
+from ..batch.sorting import MAX_SORTED
 from ..methods.base import Blocks, Method
 from .memory import CHUNK_BYTES_PER_EDGE, working_memory
 from .runtime import on_cpu
 
 _VECTOR = 64  # The compiler unrolls shorter loops, and then fails to vectorise them.
 _WIDEST = 1024
+_NARROW = 2 * MAX_SORTED + 64  # The pairs of genes of any network that is sorted.
+BRIEF_SECONDS = 0.004  # Less work than this does not repay starting a thread.
 _SHORT_TASK_SECONDS = 0.04  # Long enough to hide Python and fresh memory pages.
 _TASK_SECONDS = 0.4  # Short enough for Ctrl-C.
 _HANDOVER_SECONDS_PER_EDGE = 1e-6  # Long enough to hide adding up the results.
@@ -50,7 +53,7 @@ def plan(method: Method, shape: Shape, n_nulls: int, memory: float | None) -> Pl
     if on_cpu():
         # A narrow batch is sorted by scalar code, which only a costly method hides.
         scalar = 1500 * (shape.samples + shape.sources)
-        cheap = load.lane_nanoseconds * load.repeats < scalar
+        cheap = load.lane_nanoseconds * load.repeats < scalar and edges <= _NARROW
         batch = min(max(batch, _VECTOR * cheap), _WIDEST)
     else:
         batch = min(batch, n_nulls)  # They are run in two halves.
@@ -70,7 +73,8 @@ def spans(
         handover = _HANDOVER_SECONDS_PER_EDGE * n_edges
         shared = min(seconds / max(_SHORT_TASK_SECONDS, handover), _TASKS)
         prompt = seconds / max(_TASK_SECONDS, handover)
-        n_tasks = 2 ** math.ceil(math.log2(max(2, shared, prompt)))
+        least = 1 if seconds < BRIEF_SECONDS else 2
+        n_tasks = 2 ** math.ceil(math.log2(max(least, shared, prompt)))
     # A task counts its weights in 32 bits.
     n_tasks = min(max(n_tasks, math.ceil(steps * step * n_edges / 2**30)), steps)
     cuts = [start + step * (steps * task // n_tasks) for task in range(n_tasks)]

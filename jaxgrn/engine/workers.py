@@ -39,7 +39,8 @@ class Workers:
         if self.count == 1:
             parts = jax.tree.leaves(shared, lambda x: isinstance(x, Method | Null))
             alone = any(x.runs_alone for x in parts if isinstance(x, Method | Null))
-            shared = _arrays(jax.device_put, shared)
+            arrays, static = eqx.partition(shared, eqx.is_array)
+            shared = eqx.combine(jax.device_put(arrays), static)
             yield from run_tasks(
                 lambda task: function(*shared, task), tasks, self.ahead, alone
             )

@@ -19,7 +19,7 @@ _MEDIAN_SQUARE = 0.4549  # Of a standard normal variable.
 
 
 class Background(NamedTuple):
-    """Changes from the usual level. The rest is the same in every row."""
+    """Changes from the usual level. The rest has one row, for all samples."""
 
     changes: Genes
     variance: Genes
@@ -29,7 +29,7 @@ class Background(NamedTuple):
 
     def z_score(self, t: Float[Array, "n gene batch"]) -> Float[Array, "n gene batch"]:
         """The normal score with the tail of Student's t (Wallace 1959)."""
-        freedom = self.freedom[:1]
+        freedom = self.freedom
         ratio = t * t / freedom + 1e-20
         return t * jnp.sqrt((1 - 0.5 / freedom) * jnp.log1p(ratio) / ratio)
 
@@ -54,7 +54,7 @@ def background(
     steady = lax.stop_gradient(changes)
     noise = _trimmed(steady, alone, floor) if few is None else _replicated(steady, few)
     rest = *_moderated(*noise), floor, jnp.array(offset, values.dtype)
-    return Background(changes, *(jnp.broadcast_to(x, changes.shape) for x in rest))
+    return Background(changes, *(jnp.broadcast_to(x, changes[:1].shape) for x in rest))
 
 
 def _median(x: Genes, among: Array) -> Float[Array, "1 gene batch"]:

@@ -59,13 +59,11 @@ class Consensus(Method):
     def workload(self, shape: Shape) -> Workload:
         loads = [method.workload(shape) for method in self.methods]
         ranking = 100 * shape.sources
-        return Workload(
-            lane_bytes=64 * shape.sources,
-            lane_nanoseconds=sum(
-                w.lane_nanoseconds * w.repeats + ranking for w in loads
-            ),
-            lanes=min(w.lanes for w in loads),
-        )
+        cost = sum(w.lane_nanoseconds * w.repeats + ranking for w in loads)
+        # Ranking is fast only for many datasets at once, so cheap members get those.
+        cheap = cost < 20 * ranking
+        lanes = 64 * shape.targets if cheap else min(w.lanes for w in loads)
+        return Workload(64 * shape.sources, cost, lanes=lanes)
 
     def prepare(self, samples: Samples) -> Samples:
         parts = [method.prepare(samples) for method in self.methods]

@@ -4,14 +4,15 @@ Each effect picks one column, or none. Its posterior is exact given the mean of 
 others, so a few sweeps over the effects fit every target at once in matrix products.
 """
 
-from typing import NamedTuple
+import math
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from ..batch.axes import cross, fold, product
+from ..batch.axes import cross, fold, in_lanes
 from ..batch.encoding import beyond
 
 Targets = Float[Array, "sample target batch"]
@@ -22,27 +23,46 @@ _EFFECT, _OFFSET = 0.2, 0.03
 _OFFSET_LOG_ODDS = -0.85
 _IMPOSSIBLE = -1e30
 
+_stored = lax.optimization_barrier
 
-class _Columns(NamedTuple):
-    """Candidate predictors of length one, and what a target's past leaves of them."""
+
+class Columns(NamedTuple):
+    """Candidate predictors of length one, laid out for both products."""
 
     values: Float[Array, "sample column #batch"]
-    squares: Float[Array, "column target batch"]
+    transposed: Float[Array, "column sample #batch"]
+
+    @classmethod
+    def of(cls, values: Array) -> Self:
+        return cls(values, _stored(values.swapaxes(0, 1)))
+
+
+class _Group(NamedTuple):
+    """Columns, and what each target's past leaves of their squares."""
+
+    columns: Columns
+    squares: Float[Array, "#column #target #batch"]
+
+    @classmethod
+    def of(cls, columns: Columns, past: Targets | None) -> Self:
+        squares = jnp.ones((1, 1, 1), columns.values.dtype)
+        if past is not None:
+            squares = _stored((squares - cross(columns.values, past) ** 2).clip(1e-4))
+        return cls(columns, squares)
 
     def posterior(self, residual: Targets, noise: Array, prior: float) -> tuple:
-        """Were each column alone: its coefficient's mean, variance, and evidence."""
-        overlap = lax.optimization_barrier(cross(self.values, residual))
-        shrunk = 1 / (self.squares + noise[None] / prior)
-        mean, variance = overlap * shrunk, noise[None] * shrunk
-        return (
-            mean,
-            variance,
-            (jnp.log(variance / prior) + overlap * mean / noise[None]) / 2,
-        )
+        """Were each column alone: its overlap, how that shrinks, and its evidence."""
+        overlap = _stored(cross(self.columns.values, residual))
+        ridge, gain = _stored((noise[None] / prior, 0.5 / noise[None]))
+        shrunk = 1 / (self.squares + ridge)
+        cost = jnp.log(shrunk * ridge) / 2
+        if len(shrunk) == 1:
+            shrunk, cost = _stored((shrunk, cost))
+        return overlap, shrunk, cost + overlap * overlap * shrunk * gain
 
 
 def evidence(
-    columns: Float[Array, "sample shape*source #batch"],
+    columns: Columns,
     response: Targets,
     past: Targets | None,
     offsets: Float[Array, "sample series #batch"] | None,
@@ -59,24 +79,23 @@ def evidence(
         prior: The relative chance of each source; 0 rules it out.
         n_effects: The most sources of one target.
     """
-
-    def described(values: Array) -> _Columns:
-        squares = fold(jnp.add, values * values)[:, None]
-        shared = 0 if past is None else cross(values, past) ** 2
-        return _Columns(values, (squares - shared).clip(1e-4))
-
+    shape = len(prior), *response.shape[1:]
+    if (
+        columns.values.shape[2] == 1
+    ):  # Every target of every dataset is then just a lane.
+        response, past, prior = jax.tree.map(
+            lambda x: in_lanes(x, shape[1:])[:, None], (response, past, prior)
+        )
     response = beyond(past, response)
     response *= lax.rsqrt(fold(jnp.add, response**2).clip(1e-8))[None]
-    sources, series = (
-        described(columns),
-        None if offsets is None else described(offsets),
-    )
-    n_shapes = columns.shape[1] // len(prior)
+    sources = _Group.of(columns, past)
+    series = None if offsets is None else _Group.of(Columns.of(offsets), past)
+    n_shapes = len(columns.transposed) // len(prior)
     chance = prior / (n_shapes * fold(jnp.add, prior).clip(1e-30))[None]
     log_prior = jnp.where(
         prior > 0, jnp.log(jnp.where(prior > 0, chance, 1)), _IMPOSSIBLE
     )
-    log_prior = jnp.tile(log_prior, (n_shapes, 1, 1))
+    log_prior = _stored(jnp.tile(_stored(log_prior), (n_shapes, 1, 1)))
 
     def refit(state: tuple, effect: tuple, competing: bool) -> tuple:
         (residual, doubt), (fit, own_doubt) = state, effect
@@ -84,29 +103,39 @@ def evidence(
         group = sources if competing else series
         assert group is not None
         residual += fit
-        mean, variance, odds = group.posterior(
+        overlap, shrunk, odds = group.posterior(
             residual, noise, _EFFECT if competing else _OFFSET
         )
         if competing:
-            odds = lax.optimization_barrier(odds + log_prior)
-            top = lax.stop_gradient(fold(jnp.maximum, odds).clip(0))
-            share = lax.optimization_barrier(jnp.exp((odds - top[None]).clip(-40)))
-            share /= (fold(jnp.add, share) + jnp.exp(-top))[None]
+            odds = _stored(odds + log_prior)
+            top = _stored(lax.stop_gradient(fold(jnp.maximum, odds).clip(0)))
+            share = _stored(jnp.exp((odds - top[None]).clip(-40)))
+            scale = _stored(1 / (fold(jnp.add, share) + jnp.exp(-top)))
         else:
-            share = jax.nn.sigmoid(odds + _OFFSET_LOG_ODDS)
-        fit = beyond(
-            past, product(group.values, lax.optimization_barrier(share * mean))
-        )
-        second = fold(jnp.add, group.squares * share * (mean**2 + variance))
+            share, scale = jax.nn.sigmoid(odds + _OFFSET_LOG_ODDS), jnp.ones_like(noise)
+        mean = _stored(share * overlap * shrunk)
+        fit = beyond(past, cross(group.columns.transposed, mean) * scale[None])
+        second = group.squares * shrunk * (mean * overlap + share * noise[None])
+        second = scale * fold(jnp.add, second)
         new_doubt = (second - fold(jnp.add, fit**2)).clip(0)
         return (residual - fit, doubt - own_doubt + new_doubt), ((fit, new_doubt), odds)
+
+    def refit_effect(number: Array, carried: tuple) -> tuple:
+        state, *every = carried
+        effect = _stored(jax.tree.map(lambda x: x[number], every[0]))
+        state, new = refit(state, effect, competing=True)
+        return state, *jax.tree.map(
+            lambda x, y: lax.dynamic_update_index_in_dim(x, y, number, 0),
+            tuple(every),
+            new,
+        )
 
     def sweep(_: int, carried: tuple) -> tuple:
         state, offset, effects, odds = carried
         if series is not None:
             state, (offset, _) = refit(state, offset, competing=False)
-        state, (effects, odds) = lax.scan(
-            lambda s, e: refit(s, e, True), state, effects
+        state, effects, odds = lax.fori_loop(
+            0, n_effects, refit_effect, (state, effects, odds)
         )
         return state, offset, effects, odds
 
@@ -117,20 +146,22 @@ def evidence(
     )
     start = (response, nothing[1]), nothing, effects, no_odds
     odds: Array = lax.fori_loop(0, _SWEEPS, sweep, start)[3]
-    by_shape = odds.reshape(n_effects, n_shapes, *prior.shape[:2], -1)
-    return fold(jnp.add, _surprise(_log_sum(by_shape, 1).swapaxes(0, 1)), 1)
+    by_source = _log_sum(odds.reshape(n_effects, n_shapes, len(prior), -1))
+    return fold(jnp.add, _stored(_surprise(by_source)))[
+        :, : math.prod(shape[1:])
+    ].reshape(shape)
 
 
-def _log_sum(x: Array, axis: int) -> Array:
-    top = lax.stop_gradient(fold(jnp.maximum, x, axis))
-    gaps = (x - jnp.expand_dims(top, axis)).clip(-60)
-    return top + jnp.log(fold(jnp.add, jnp.exp(gaps), axis))
+def _log_sum(x: Float[Array, "effect n *rest"]) -> Float[Array, "effect *rest"]:
+    top = lax.stop_gradient(fold(jnp.maximum, x, 1))
+    total = fold(jnp.add, _stored(jnp.exp((x - top[:, None]).clip(-60))), 1)
+    return _stored(top + jnp.log(total))
 
 
-def _surprise(odds: Float[Array, "source ..."]) -> Float[Array, "source ..."]:
+def _surprise(odds: Float[Array, "effect source lane"]) -> Array:
     """-log(1 - probability), given log odds against picking none; exact near 1 too."""
-    total = jnp.logaddexp(_log_sum(odds, 0), 0)[None]
+    total = _stored(jnp.logaddexp(_log_sum(odds), 0))[:, None]
     leads = odds - total > -0.5  # Of one source at most.
-    others = jnp.logaddexp(_log_sum(jnp.where(leads, _IMPOSSIBLE, odds), 0), 0)[None]
-    minor = -jnp.log1p(-jnp.exp((odds - total).clip(-60, -0.5)))
-    return jnp.where(leads, total - others, minor)
+    others = jnp.logaddexp(_log_sum(_stored(jnp.where(leads, _IMPOSSIBLE, odds))), 0)
+    minor = -jnp.log1p(-_stored(jnp.exp((odds - total).clip(-60, -0.5))))
+    return jnp.where(leads, total - _stored(others)[:, None], minor)

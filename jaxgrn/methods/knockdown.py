@@ -138,15 +138,17 @@ def _respond(
     mean = cross(design, changes) / dose
     # Replicates show noise with long tails, which the background's trimming misses.
     counted = design.any(1)[:, None] & (own == 0)
-    residuals = jnp.where(counted, changes - product(design, mean), 0)
-    spare = counted.sum(0, mean.dtype) - tested.sum(0, mean.dtype)
-    within = fold(jnp.add, residuals**2) / spare.clip(1)
+    squares = jnp.where(counted, changes - product(design, mean), 0) ** 2
+    spare = jnp.subtract(
+        *(fold(jnp.add, x.astype(mean.dtype)) for x in (counted, tested))
+    )
+    within = fold(jnp.add, squares) / spare.clip(1)
     noise = jnp.maximum(genes.variance[0], jnp.where(spare >= 10, within, 0))
     # Nor may one wild replicate pass for a response.
     hit = (design != 0).astype(mean.dtype)
-    scatter = cross(hit, residuals**2) / (hit.sum(0)[:, None] - 1).clip(1)
+    scatter = cross(hit, squares) / (hit.sum(0)[:, None] - 1).clip(1)
     noise = jnp.maximum(noise[None], scatter / _WILD)
-    variance = noise * (1 / dose + genes.offset[:1]) + genes.floor[:1] ** 2
+    variance = noise * (1 / dose + genes.offset) + genes.floor**2
     z = jnp.where(tested, genes.z_score(mean * lax.rsqrt(variance)), 0)
     return _Responses(mean, variance, z, tested, _accepted(jnp.abs(z), tested, fdr))
 
@@ -154,14 +156,17 @@ def _respond(
 def _accepted(z: Pairs, tested: Array, fdr: float) -> Array:
     """Benjamini-Hochberg with no sort: tighten the cut until its count is stable."""
     z = lax.stop_gradient(z)
-    n_tested = jnp.broadcast_to(tested.sum((0, 1), z.dtype), z.shape[2:])
+
+    def total(marks: Array) -> Array:
+        return fold(jnp.add, fold(jnp.add, marks.astype(z.dtype)))
+
+    n_tested = jnp.broadcast_to(total(tested), z.shape[2:])
 
     def passing(count: Array) -> Array:
         return z > -ndtri(fdr * count / n_tested.clip(1) / 2)[None, None]
 
     def tighten(counts: tuple) -> tuple:
-        passed = passing(counts[1]).astype(z.dtype)
-        return counts[1], fold(jnp.add, passed.reshape(-1, z.shape[2]))
+        return counts[1], total(passing(counts[1]))
 
     counts = n_tested + 1, n_tested
     return passing(lax.while_loop(lambda c: (c[0] > c[1]).any(), tighten, counts)[1])
@@ -187,6 +192,8 @@ class _Paths(NamedTuple):
         known = jnp.where(relays.accepted | diagonal, relays.mean, 0)
         known = jnp.where(lost, jnp.sqrt(relays.variance), known)
         inverse = jnp.moveaxis(each(jnp.linalg.inv, jnp.moveaxis(known, -1, 0)), 0, -1)
+        # Long paths fade to numbers whose squares a processor is slow to work with.
+        inverse = jnp.where(jnp.abs(inverse) < 1e-9, 0, inverse)
 
         doubt = product(inverse**2, jnp.where(relays.accepted, relays.variance, 0))
         # How far a source itself fell scales its effects, but cannot make them zero.

@@ -14,7 +14,7 @@ from ..batch.encoding import beyond, unit_length
 from ..batch.samples import Samples, Shape, Timeline
 from ..data.settings import require_count, require_range
 from .base import TwoPass, Workload
-from .effects import evidence
+from .effects import Columns, evidence
 
 Genes = Float[Array, "sample gene batch"]
 
@@ -65,7 +65,7 @@ class SpikeSlab(TwoPass):
         columns = (len(_THRESHOLDS) + 1) * shape.sources
         held = 4 * (self.n_effects + 4) * (columns + shape.samples)
         step = columns * (4 + shape.samples / 20) + 3 * shape.samples
-        return Workload(held, 4 * self.n_effects * step)
+        return Workload(held, 4 * self.n_effects * step, lanes=256)
 
     @property
     def revises(self) -> bool:
@@ -77,7 +77,7 @@ class SpikeSlab(TwoPass):
         curves = (jax.nn.sigmoid((level - at) / _WIDTH) for at in _THRESHOLDS)
         samples = samples.replace(sources=tuple(map(unit_length, (level, *curves))))
         even = jnp.ones((*samples.candidates.shape[:2], samples.batch), samples.dtype)
-        return samples.replace(prior=even)
+        return samples.replace(prior=even, solved=_columns(samples))
 
     def revise(self, samples: Samples, weights: Array) -> Samples:
         # Nulls keep this prior, and no target has a say in its own, so p stays honest.
@@ -98,7 +98,7 @@ class SpikeSlab(TwoPass):
             offsets = _pushes(samples.timeline, until[0, 0, :n_datasets])
         assert samples.prior is not None
         prior = jnp.where(samples.candidates, samples.prior, 0)
-        columns = jnp.concatenate(samples.sources, 1)
+        columns = samples.solved or _columns(samples)
         found = evidence(columns, response, past, offsets, prior, self.n_effects)
         return found * jnp.sqrt(samples.prior)
 
@@ -124,10 +124,14 @@ class SpikeSlab(TwoPass):
         until = _change_point(timeline, beyond(past, response))
         return samples.replace(
             sources=(1 - self.memory) * x[earlier] + self.memory * x[before],
-            targets=(response, past, jnp.broadcast_to(until, past.shape)),
+            targets=(response, past, jnp.broadcast_to(until, past[:1].shape)),
             times=None,
             timeline=timeline,
         )
+
+
+def _columns(samples: Samples) -> Columns:
+    return Columns.of(jnp.concatenate(samples.sources, 1))
 
 
 def _within_range(x: Genes) -> Genes:

@@ -82,7 +82,7 @@ class Reordering(Null):
             genes = branch(stream, ids)[:, None]
             order = self.rows_given(design, genes, numbers[None], samples.shape)
             order = jax.lax.optimization_barrier(order)
-            moved = jax.tree.map(lambda x: pick(x, order), side)
+            moved = jax.tree.map(lambda x: pick(x, order) if len(x) > 1 else x, side)
             return jax.lax.optimization_barrier(moved)
 
         if samples.parts:

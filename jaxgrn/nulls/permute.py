@@ -4,9 +4,10 @@ import math
 from typing import Self
 
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, Float, Int32, UInt32
 
-from ..batch.axes import pick
+from ..batch.axes import pick, positions
 from ..batch.random import branch, permutations
 from ..batch.samples import Shape
 from ..data.expression import Expression
@@ -58,5 +59,8 @@ class Unperturbed(Permute):
             return self.rows(genes, numbers, shape)
         held = design != 0
         dealt = permutations(branch(genes, numbers), shape.samples, last=held)
-        place = jnp.argsort(jnp.argsort(held, axis=0, stable=True), axis=0)
-        return pick(dealt, place.astype(jnp.int32))
+        # Held samples take the last places, and the others the first, both in order.
+        n_held = lax.associative_scan(jnp.add, held.astype(jnp.int32))
+        first_held = shape.samples - n_held[-1:]
+        place = jnp.where(held, first_held + n_held - 1, positions(held) - n_held)
+        return pick(dealt, lax.optimization_barrier(place))

@@ -15,6 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
+from ..data.naming import printable
+
 # Okabe and Ito's colours, which stay apart under every kind of colour blindness.
 BLUE, ORANGE, GREEN, PINK, SKY, RED, INK = COLOURS = (
     "#0072b2",
@@ -26,8 +28,6 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, INK = COLOURS = (
     "#222222",
 )
 GREY, PALE = "#777777", "#c9c9c9"
-from ..data.naming import printable
-
 MARKERS = "osD^vPX"
 # Names come from users, and a `$` in one starts no formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}

@@ -9,8 +9,8 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int32
 
 from ..batch.axes import fold
-from ..batch.sorting import slack
-from .ranking import MAX_SORTED_EDGES, BinnedRanks, SortedRanks, Verdicts
+from ..batch.sorting import MAX_SORTED, slack
+from .ranking import BinnedRanks, SortedRanks, Verdicts
 
 
 def verdicts(
@@ -77,9 +77,9 @@ class Observed(eqx.Module):
         exact: bool = False,
     ) -> Self:
         """Weights within `resolution`, or a few rounding errors, count as equal."""
-        if exact or len(weights) <= MAX_SORTED_EDGES:
+        if exact or len(weights) <= MAX_SORTED:
             return cls(weights, SortedRanks.of(weights, resolution), resolution)
-        return cls(weights, BinnedRanks.of(weights), resolution)
+        return cls(weights, BinnedRanks.of(weights, resolution), resolution)
 
     def tally(
         self, nulls: Float[Array, "edge null"], counted: Bool[Array, " null"]
@@ -88,6 +88,7 @@ class Observed(eqx.Module):
         by_weight = verdicts(self.weights, nulls, self.resolution)
         outcomes = *by_weight, *self.ranks.compare(nulls)
         counts = ((won & counted[None]).sum(1, dtype=jnp.int32) for won in outcomes)
-        nulls = lax.optimization_barrier(jnp.where(counted[None], nulls, 0).T)
+        nulls = jnp.where(counted[None], nulls, 0).T
+        nulls = nulls if len(nulls) == 1 else lax.optimization_barrier(nulls)
         total, squares = fold(jnp.add, nulls), fold(jnp.add, nulls * nulls)
         return Tally._make((*counts, total, squares, fold(jnp.maximum, nulls)))

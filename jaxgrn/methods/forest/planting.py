@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
+from ...batch import axes
 from ...batch.axes import count_cells, positions, rows
 from ...batch.encoding import mid_ranks, unit_length
 from ...batch.random import below, branch, sequence
@@ -18,7 +19,6 @@ from .nodes import RUN, Features
 _stored = lax.optimization_barrier
 
 MAX_SAMPLES = 30_000  # A rank and a row number share one 32-bit key.
-_VECTOR = 16
 
 
 class Layout(NamedTuple):
@@ -79,12 +79,7 @@ def plant(
     lanes = layout.siblings, n_targets, samples.batch
 
     def flat(x: Array) -> Array:
-        x = _stored(jnp.broadcast_to(x, (*x.shape[:-3], *lanes))).reshape(
-            *x.shape[:-3], -1
-        )
-        return _stored(
-            jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, -x.shape[-1] % _VECTOR)])
-        )
+        return axes.in_lanes(x, lanes)
 
     def in_lanes(x: Array) -> Array:
         return flat(x[..., None, :, :])
