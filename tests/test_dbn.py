@@ -11,7 +11,7 @@ from support import in_time, reference, weights
 import jaxgrn as jg
 from jaxgrn.engine.problem import Problem
 from jaxgrn.engine.runtime import kernel
-from jaxgrn.methods.bde import quantile_levels
+from jaxgrn.methods.bde import quantile_levels, tabulates
 
 RNG = np.random.default_rng
 
@@ -86,3 +86,15 @@ def test_twins_are_drawn_as_the_best_parent_equally_often():
     method = jg.Dbn("best", max_parents=2)
     w = np.mean([weights(in_time(x), method, seed=s)[:, 0] for s in range(100)], 0)
     assert w[1] + w[3] == 1 and abs(w[1] - 0.5) < 0.15
+
+
+@pytest.mark.parametrize("self_parent", ["forced", "optional"])
+def test_tables_and_masks_score_alike(monkeypatch, self_parent):
+    x = np.random.default_rng(0).normal(size=(30, 5))
+    x[1:, 1] += 9 * x[:-1, 0]
+    x[:, 4] = x[:, 4] > 0
+    method = jg.Dbn(max_parents=3, self_parent=self_parent, max_sets=8)
+    by_masks = jax.jit(lambda x: method(x))(x)
+    assert not tabulates(29, 3, 2) and by_masks[0, 1] > 0.5
+    monkeypatch.setattr("jaxgrn.methods.bde.tabulates", lambda *_: True)
+    np.testing.assert_allclose(jax.jit(lambda x: method(x))(x), by_masks, atol=1e-4)

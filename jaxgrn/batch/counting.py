@@ -15,6 +15,7 @@ _SQRT_HALF_BITS = 0x3F3504F3
 _WORD = 32
 # Popcounts that vector units do in the time of one scattered increment.
 _SCATTER_COST = 12
+MOST_MASKED_CELLS = 4 * _WORD * _SCATTER_COST  # Larger tables are filled by scattering.
 
 
 def contingency(
@@ -29,7 +30,7 @@ def contingency(
     n, n_sources, _ = x.shape
     _, n_targets, batch = ys[0].shape
     joint = bins ** len(ys)
-    if bins * joint > _SCATTER_COST * _WORD * 4:
+    if bins * joint > MOST_MASKED_CELLS:
         cell = functools.reduce(
             lambda cell, y: cell * bins + y[:, None], ys, x[:, :, None]
         )
@@ -81,6 +82,14 @@ def log_of_count(x: Float[Array, "..."]) -> Float[Array, "..."]:
     return doublings.astype(jnp.float32) * math.log(2) + t * series
 
 
+def log_gamma(x: Float[Array, "..."]) -> Float[Array, "..."]:
+    """Stirling's series, to 1e-6, for positive numbers. XLA's own is not vectorised."""
+    z = x + 3
+    series = (1 / 12 - (1 / 360 - 1 / (1260 * z * z)) / (z * z)) / z
+    shift = log_of_count(x * (x + 1) * (x + 2))
+    return (z - 0.5) * log_of_count(z) - z + math.log(math.tau) / 2 + series - shift
+
+
 def entropy(counts: Float[Array, "cell *rest"], n: int) -> Float[Array, " *rest"]:
     """The plug-in entropy, in bits, of `n` samples counted along the first axis."""
     information = counts * log_of_count(counts)
@@ -92,4 +101,8 @@ def histogram(
     codes: Int32[Array, "sample *gene"], bins: int
 ) -> Int32[Array, "bins *gene"]:
     """The number of samples in each bin."""
+    if bins > _SCATTER_COST:
+        lane = jnp.arange(codes[0].size, dtype=jnp.int32).reshape(codes[:1].shape)
+        counts = count_cells(codes * lane.size + lane, bins * lane.size)
+        return counts.reshape(bins, *codes.shape[1:])
     return fold(jnp.add, lax.population_count(members(codes, bins)).astype(jnp.int32))

@@ -93,11 +93,11 @@ def count_below(
     return jax.vmap(search, 1, 1)(*flat).reshape(x.shape).astype(jnp.int32)
 
 
-def slack(weights: Array, resolution: ArrayLike) -> Array:
+def slack(weights: Any, resolution: ArrayLike) -> Any:
     """How far another weight may be from each of these and still tie with it."""
     precision = jnp.finfo(weights.dtype)
     relative = 1e-12 if precision.bits == 64 else 16 * float(precision.eps)
-    return relative * jnp.abs(weights) + (resolution + 4 * float(precision.tiny))
+    return relative * abs(weights) + (resolution + 4 * float(precision.tiny))
 
 
 def _sorted(x: Array, strides: list[int]) -> Array:

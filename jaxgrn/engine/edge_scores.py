@@ -1,19 +1,20 @@
 """ES and ERS for weights that another tool has inferred."""
 
-import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
-from ..scoring.tally import Observed, Tally
-from .memory import shrinking_to_fit, working_memory
-from .runtime import kernel, precision, run_tasks
+from ..batch.sorting import slack
+from ..scoring.tally import Observed, Tally, share_beaten, verdicts
+from .runtime import run_tasks
+
+_CHUNK_WEIGHTS = 2**16
 
 
-def edge_scores(weights: Any, null_weights: Any) -> tuple[Any, Any]:
+def edge_scores(weights: Any, null_weights: Any) -> tuple[Any, ...]:
     """The edge score and edge rank score of each weight. A larger weight is stronger.
 
     It works under `jit` and `vmap`. Outside them it computes in float64, chunk by
@@ -45,12 +46,14 @@ def edge_scores(weights: Any, null_weights: Any) -> tuple[Any, Any]:
     if len(weights) == weights.shape[1]:
         candidates &= ~xp.eye(len(weights), dtype=bool)
     if traced:
-        tally = _tally(weights, null_weights, candidates)
-    else:
-        tally = _tally_in_chunks(weights, null_weights, candidates)
-    scores = tally.scores(len(null_weights))
-    es, ers = (scores[name].reshape(weights.shape) for name in ("es", "ers"))
-    return xp.where(candidates, es, xp.nan), xp.where(candidates, ers, xp.nan)
+        scores = _tally(weights, null_weights, candidates).scores(len(null_weights))
+        pair = (scores[name].reshape(weights.shape) for name in ("es", "ers"))
+        return tuple(jnp.where(candidates, x, jnp.nan) for x in pair)
+    found = np.full((2, *weights.shape), np.nan)
+    if candidates.any():
+        leads = _leads_on_host(weights, null_weights, np.flatnonzero(candidates))
+        found[:, candidates] = share_beaten(leads, len(null_weights))
+    return tuple(found)
 
 
 def _tally(
@@ -68,18 +71,39 @@ def _tally(
     return observed.tally(flattened(nulls), jnp.ones(len(nulls), bool))
 
 
-_tally_chunk = kernel(_tally)
+def _leads_on_host(
+    weights: np.ndarray, nulls: np.ndarray, edges: np.ndarray
+) -> Int[np.ndarray, "2 edge"]:
+    """Wins less losses, by weight and by rank. NumPy sorts float64 far faster."""
 
+    def flattened(x: np.ndarray) -> np.ndarray:
+        x = x.reshape(len(x), -1).take(edges, 1).astype(float, copy=False)
+        top = np.finfo(float).max / 4
+        return x if abs(x).max() < top else np.nan_to_num(x).clip(-top, top)
 
-@shrinking_to_fit
-def _tally_in_chunks(
-    weights: np.ndarray, nulls: np.ndarray, candidates: np.ndarray
-) -> Tally:
-    with precision(double=True):
-        size = int(np.clip(working_memory()[0] / (80 * weights.size), 1, 1024))
-        chunks = (nulls[first : first + size] for first in range(0, len(nulls), size))
-        parts = run_tasks(
-            lambda chunk: _tally_chunk(weights, chunk, candidates), chunks
+    def bounds(x: np.ndarray) -> np.ndarray:
+        """As in `SortedRanks`. They are in order already, except within ties."""
+        ordered = np.sort(x)
+        margin = slack(ordered, 0)
+        both = np.stack([ordered - margin, ordered + margin], -1).reshape(len(x), -1)
+        return (
+            np.sort(both, kind="stable")
+            if (both[:, 2::2] < both[:, 1:-1:2]).any()
+            else both
         )
-        total = functools.reduce(Tally.plus, parts)
-    return total._replace(total=np.zeros(weights.size), squares=np.zeros(weights.size))
+
+    def leads(first: int) -> np.ndarray:
+        x = flattened(nulls[first : first + size])
+        passed, by_weight = bounds(x), verdicts(own, x.T, 0)
+        by_rank = (x < passed.take(ranks - 1, 1)).T, (x > passed.take(ranks, 1)).T
+        return np.array(
+            [
+                (won.view(np.int8) - lost.view(np.int8)).sum(1, np.int32)
+                for won, lost in (by_weight, by_rank)
+            ]
+        )
+
+    own, size = flattened(weights[None])[0], max(1, _CHUNK_WEIGHTS // len(edges))
+    order, ranks = np.argsort(own), np.empty(len(own), int)
+    ranks[order] = np.searchsorted(bounds(own[None])[0], own[order])
+    return sum(run_tasks(leads, range(0, len(nulls), size)), np.zeros(1, int))

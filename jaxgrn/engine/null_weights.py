@@ -53,7 +53,7 @@ def null_weights(
     iw = np.abs(driver.weights())
     weights = driver.null_weights(iw, scheme, n_nulls, places)
     own = iw[places].astype(np.float32)
-    won, lost = map(np.asarray, verdicts(own, weights, driver.resolution))
+    won, lost = verdicts(own, weights, driver.resolution)
     labels = dict(zip(("source", "target"), np.array(pairs, object).T, strict=True))
     labels["iw"] = iw[places]
     labels["es"] = share_beaten(won.sum(1) - lost.sum(1), n_nulls)

@@ -2,9 +2,11 @@
 
 The score's gamma functions unroll into a product over samples: the chance of each
 sample's level, given the earlier samples with the same parents' levels. Those are
-counted in bit masks, so the cost does not grow with the size of the table.
+counted in bit masks, so the cost does not grow with the size of the table. Many
+samples are counted in the table itself.
 """
 
+import math
 from typing import NamedTuple, Self
 
 import jax.numpy as jnp
@@ -13,8 +15,8 @@ from jax import lax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
-from ..batch.axes import along, fold, rows
-from ..batch.counting import log_of_count, members
+from ..batch.axes import along, count_cells, fold, rows
+from ..batch.counting import log_gamma, log_of_count, members
 from ..batch.encoding import ROUNDING
 from ..batch.samples import Samples
 from ..batch.sorting import count_below
@@ -22,11 +24,9 @@ from ..batch.sorting import count_below
 _stored = lax.optimization_barrier
 
 _IMPOSSIBLE = -1e30
-_LEVEL, _NEXT, _TOP = (
-    7,
-    3,
-    6,
-)  # A code's mask for one level, and where two others start.
+_MOST_MASKED = 192
+# A code's mask for one level, and where two others start.
+_LEVEL, _NEXT, _TOP = 7, 3, 6
 
 
 def quantile_levels(
@@ -64,6 +64,10 @@ class Families(NamedTuple):
     alike: UInt32[Array, "word slot sample #target #batch"]
     alike_before: UInt32[Array, "word sample target batch"]
     alike_after: UInt32[Array, "word sample target batch"]
+    levels: Int32[Array, "slot sample #target #batch"]
+    before: Int32[Array, "sample target batch"]
+    after: Int32[Array, "sample target batch"]
+    most_levels: int
     n_levels: Float[Array, "slot #target #batch"]
     own_levels: Float[Array, "target batch"]
     allowed: Bool[Array, "slot target #batch"]
@@ -95,6 +99,10 @@ class Families(NamedTuple):
             alike(x & _LEVEL).swapaxes(1, 2)[:, :, :, None],
             alike(y & _LEVEL),
             alike(y >> _NEXT & _LEVEL),
+            (x & _LEVEL).swapaxes(0, 1)[:, :, None],
+            y & _LEVEL,
+            y >> _NEXT & _LEVEL,
+            n_levels,
             ((x[0] >> _TOP) + 1).astype(samples.dtype)[:, None],
             ((y[0] >> _TOP) + 1).astype(samples.dtype),
             samples.candidates,
@@ -107,6 +115,7 @@ class Families(NamedTuple):
         """Keep each target's own choice of regulators."""
         return self._replace(
             alike=_stored(along(self.alike, slots[None, :, None], 1)),
+            levels=_stored(along(self.levels, slots[:, None], 0)),
             n_levels=along(self.n_levels, slots, 0),
             allowed=along(self.allowed, slots, 0),
         )
@@ -121,14 +130,54 @@ class Families(NamedTuple):
         )
 
     def _scores(self, sets: np.ndarray, with_self: bool) -> Array:
-        def members_of(x: Array, neutral: ArrayLike) -> list[Array]:
-            x = _stored(jnp.concatenate([x, jnp.full_like(x[:1], neutral)]))
-            return [rows(x, jnp.asarray(slots)) for slots in sets.T]
+        size = (sets < len(self.allowed)).sum(1, np.int32)[:, None, None] + with_self
+        states = self.own_levels[None] if with_self else 1
+        possible = size <= self.max_parents[None]
+        for n_levels, allowed in zip(
+            _members(self.n_levels, sets, 1),
+            _members(self.allowed, sets, True),
+            strict=True,
+        ):
+            states, possible = states * n_levels, possible & allowed
+        n, *lanes = self.after.shape
+        prior = jnp.broadcast_to(self.prior_size / states, (len(sets), *lanes))
+        priors = _stored((prior[:, None], (prior / self.own_levels[None])[:, None]))
+        score = self._by_sample
+        if tabulates(n, self.most_levels, sets.shape[1]):
+            score = self._by_table
+        return jnp.where(possible, score(sets, with_self, *priors), _IMPOSSIBLE)
 
+    def _by_table(
+        self, sets: np.ndarray, with_self: bool, prior: Array, cell_prior: Array
+    ) -> Float[Array, "set target batch"]:
+        def by_lane(x: Array) -> Array:
+            return _stored(jnp.moveaxis(x, -3, -1))  # Samples are the long axis here.
+
+        base, shape = self.most_levels, prior[:, 0].shape
+        cell = by_lane(self.after * base + self.before * with_self)[None]
+        for parent in _members(by_lane(self.levels), sets, 0):
+            cell = cell * base + parent
+        width = math.prod(shape)
+        lane = jnp.arange(width, dtype=jnp.int32).reshape(*shape, 1)
+        cells = _stored(cell * width + _stored(lane))
+        counts = count_cells(cells, base ** (2 + sets.shape[1]) * width)
+
+        def rising(start: Array, steps: Array) -> Array:
+            start, steps = start.reshape(1, width), steps.reshape(-1, width)
+            terms = log_gamma(start + steps.astype(start.dtype))
+            terms = jnp.where(steps > 0, terms - _stored(log_gamma(start)), 0)
+            return fold(jnp.add, _stored(terms)).reshape(shape)
+
+        given = fold(jnp.add, counts.reshape(base, -1))
+        return rising(cell_prior, counts) - rising(prior, given)
+
+    def _by_sample(
+        self, sets: np.ndarray, with_self: bool, prior: Array, cell_prior: Array
+    ) -> Float[Array, "set target batch"]:
         def count(counts: Array, word: tuple[Array, ...]) -> tuple[Array, None]:
             alike, before, after = _stored(word)
             same = before[None] if with_self else ~jnp.zeros_like(before[None])
-            for parent in members_of(alike, np.uint32(2**32 - 1)):
+            for parent in _members(alike, sets, np.uint32(2**32 - 1)):
                 same &= parent
             both = lax.population_count(same) << 16 | lax.population_count(
                 same & after[None]
@@ -138,22 +187,23 @@ class Families(NamedTuple):
         n, *lanes = self.alike_after.shape[1:]
         start = jnp.zeros((len(sets), n, *lanes), jnp.int32)
         counts = _stored(lax.scan(count, start, self[:3], unroll=n <= 32)[0])
-        size = (sets < len(self.allowed)).sum(1, np.int32)[:, None, None] + with_self
         given = counts >> 16
         if not with_self:  # With no parent at all, every earlier sample is alike.
-            earlier = lax.broadcasted_iota(jnp.int32, counts.shape, 1)
-            given = jnp.where(size[..., None] == 0, earlier, given)
-
-        states = self.own_levels[None] if with_self else 1
-        possible = size <= self.max_parents[None]
-        for n_levels, allowed in zip(
-            members_of(self.n_levels, 1), members_of(self.allowed, True), strict=True
-        ):
-            states, possible = states * n_levels, possible & allowed
-        prior = jnp.broadcast_to(self.prior_size / states, (len(sets), *lanes))
-        prior, cell_prior = _stored(
-            (prior[:, None], (prior / self.own_levels[None])[:, None])
-        )
+            empty = (sets == len(self.allowed)).all(1)[:, None, None, None]
+            given = jnp.where(
+                empty, lax.broadcasted_iota(jnp.int32, counts.shape, 1), given
+            )
         seen, given = (counts & 0xFFFF).astype(prior.dtype), given.astype(prior.dtype)
         chances = _stored(log_of_count(_stored((cell_prior + seen) / (prior + given))))
-        return jnp.where(possible, fold(jnp.add, chances, 1), _IMPOSSIBLE)
+        return fold(jnp.add, chances, 1)
+
+
+def tabulates(n_samples: int, n_levels: int, n_parents: int) -> bool:
+    """Whether a table is cheaper than masks, whose cost grows as samples squared."""
+    return n_samples > max(_MOST_MASKED, n_levels ** (n_parents + 2) / 4)
+
+
+def _members(x: Array, sets: np.ndarray, neutral: ArrayLike) -> list[Array]:
+    """Each set's first row of `x`, its second and so on; `neutral` for padding."""
+    x = _stored(jnp.concatenate([x, jnp.full_like(x[:1], neutral)]))
+    return [rows(x, jnp.asarray(slots)) for slots in sets.T]

@@ -17,7 +17,7 @@ from ..batch.samples import Samples, Shape
 from ..data.naming import lookup
 from ..data.settings import require_count, require_range
 from .base import Method, Workload
-from .bde import Families, transitions_in_levels
+from .bde import Families, tabulates, transitions_in_levels
 
 _stored = lax.optimization_barrier
 
@@ -90,6 +90,8 @@ class Dbn(Method):
         scored = len(sets) + shape.sources * (n_slots < shape.sources)
         cells, words = scored * shape.samples, math.ceil(shape.samples / 32)
         lane_bytes = 4 * (2 * cells + n_slots * words * shape.samples)
+        if tabulates(shape.samples, self.n_levels, sets.shape[1]):
+            return Workload(20 * cells, 2 * cells, lanes=16)
         return Workload(lane_bytes, cells * (0.3 + 0.15 * words), lanes=64)
 
     def prepare(self, samples: Samples) -> Samples:

@@ -10,7 +10,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
 from ..batch.axes import choose, fold, pick, positions
-from ..batch.counting import contingency, entropy, histogram
+from ..batch.counting import MOST_MASKED_CELLS, contingency, entropy, histogram
 from ..batch.encoding import mid_ranks
 from ..batch.random import branch
 from ..batch.samples import Samples, Shape
@@ -55,9 +55,9 @@ class Mider(Method):
     def workload(self, shape: Shape) -> Workload:
         cells = self._resolutions(shape.samples)[0] ** 3
         lane_bytes = (8 * cells + 4 * shape.samples) * shape.sources
-        return Workload(
-            lane_bytes, cells * shape.sources, lanes=1024 if cells < 100 else 64
-        )
+        # Scattered tables must stay near the cache; masked ones need full vectors.
+        lanes = 1024 if cells < 100 else 64 if cells <= MOST_MASKED_CELLS else 1
+        return Workload(lane_bytes, cells * shape.sources, lanes=lanes)
 
     def prepare(self, samples: Samples) -> Samples:
         def descending_ranks(x: Array) -> Array:
@@ -95,10 +95,10 @@ class Mider(Method):
 
         def remainder(bins: Array | int, most: int) -> tuple[Array, Array]:
             codes = [_binned(y, bins), _binned(partner, bins)]
-            table = contingency(_binned(x, bins), codes, most).swapaxes(0, 1)
-            table = table.reshape(most, -1, *table.shape[2:])
-            pair = fold(jnp.add, table).astype(y.dtype)
-            table = table.reshape(-1, *table.shape[2:]).astype(y.dtype)
+            table = contingency(_binned(x, bins), codes, most)
+            lanes = table.shape[2:]
+            pair = fold(jnp.add, table.reshape(most, most, most, *lanes), 1)
+            pair, table = (t.reshape(-1, *lanes).astype(y.dtype) for t in (pair, table))
             return entropy(table, n) - entropy(pair, n), pair
 
         others = samples.candidates & ~first
