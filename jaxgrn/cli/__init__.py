@@ -1,5 +1,6 @@
 """The `jaxgrn` command. JAX is imported only once there is work for it."""
 
+import gc
 import sys
 import warnings
 
@@ -22,6 +23,7 @@ for _command in infer, sparsity, report, evaluate, sweep, generate, demo:
 
 def main() -> None:
     """Run the command line, reporting bad input as one message."""
+    gc.set_threshold(200_000)  # Importing JAX makes many objects, and no garbage.
     warnings.formatwarning = lambda message, *_, **__: f"Note: {_spelt(message)}\n"
     try:
         with interruptible():
@@ -32,6 +34,8 @@ def main() -> None:
         sys.exit(printable(f"Error: {where}{reason}"))
     except (ValueError, MemoryError) as error:
         sys.exit(f"Error: {_spelt(error)}")
+    finally:
+        gc.freeze()  # Nor need they be searched on the way out.
 
 
 def _spelt(message: object) -> str:

@@ -18,7 +18,6 @@ from .runtime import on_cpu
 
 _VECTOR = 64  # The compiler unrolls shorter loops, and then fails to vectorise them.
 _WIDEST = 1024
-_NARROW = 2 * MAX_SORTED + 64  # The pairs of genes of any network that is sorted.
 BRIEF_SECONDS = 0.004  # Less work than this does not repay starting a thread.
 _SHORT_TASK_SECONDS = 0.04  # Long enough to hide Python and fresh memory pages.
 _TASK_SECONDS = 0.4  # Short enough for Ctrl-C.
@@ -53,7 +52,8 @@ def plan(method: Method, shape: Shape, n_nulls: int, memory: float | None) -> Pl
     if on_cpu():
         # A narrow batch is sorted by scalar code, which only a costly method hides.
         scalar = 1500 * (shape.samples + shape.sources)
-        cheap = load.lane_nanoseconds * load.repeats < scalar and edges <= _NARROW
+        distinct = (edges - shape.sources) / (1 + method.symmetric)
+        cheap = load.lane_nanoseconds * load.repeats < scalar and distinct <= MAX_SORTED
         batch = min(max(batch, _VECTOR * cheap), _WIDEST)
     else:
         batch = min(batch, n_nulls)  # They are run in two halves.
