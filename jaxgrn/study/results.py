@@ -26,7 +26,7 @@ from .design import Study
 PART = "method", "stimulated", "profile", "hidden_node", "noise", "interval", "k_a"
 _PART_POINTS = 1024
 _SECONDS_BETWEEN_MARKS = 0.2  # Quicker parts are marked as done a few at a time.
-_COMPRESSOR: Any = {"id": "blosc", "cname": "lz4", "clevel": 1, "shuffle": 0}
+_COMPRESSOR: Any = {"id": "lz4", "acceleration": 8}
 _TRAJECTORY = "motif", "gate", "stimulated", "profile", "k_a", "k_b", "time", "gene"
 
 
