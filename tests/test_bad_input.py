@@ -155,7 +155,7 @@ def test_signed_weights_sign_a_model():
 @pytest.mark.parametrize(
     ("name", "writer"),
     [
-        ("a.csv.gz", "pandas.DataFrame.to_csv"),
+        ("a.csv.gz", "csv.writer"),
         ("a.xlsx", "openpyxl.Workbook.save"),
         ("a.graphml", "networkx.write_graphml"),
         ("a.nc", "xarray.Dataset.to_netcdf"),

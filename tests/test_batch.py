@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from jaxgrn.batch.axes import cross, fold
+from jaxgrn.batch.binning import binned_ranks
 from jaxgrn.batch.counting import contingency
 from jaxgrn.batch.random import branch, permutations, uniform
 from jaxgrn.batch.sorting import doubled_ranks, merge, sort
@@ -58,3 +59,16 @@ def test_uniform_draws():
     draws = np.asarray(uniform(branch(0, jnp.arange(100_000))))
     assert stats.kstest(draws, "uniform").pvalue > 0.001
     assert abs(np.corrcoef(draws[1:], draws[:-1])[0, 1]) < 0.01
+
+
+@pytest.mark.parametrize("n", [1500, 70_000])
+def test_binned_ranks_are_nearly_exact_however_values_cluster(n):
+    rng = np.random.default_rng(0)
+    noise, few = np.abs(rng.normal(size=n)), rng.random(n) < 0.1
+    near_one = 1 - 1e-3 * noise
+    spread = [noise, np.exp(9 * noise), near_one, np.where(few, noise / 4, near_one)]
+    tied = [noise.round(1), 0 * noise, 0 * noise + 3, few * noise.round(2)]
+    x = np.float32([*spread, *tied]).T
+    errors = abs(kernel(binned_ranks)(x, 0) - (2 * stats.rankdata(x, axis=0) - 1)) / 2
+    assert errors[:, :4].max() < 0.01 * n and errors[:, :4].mean() < 0.001 * n
+    assert not errors[:, 4:].any()

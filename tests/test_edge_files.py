@@ -131,12 +131,12 @@ def test_formulas_stay_text(tmp_path, name, mark):
 
 
 def test_an_interrupted_write_keeps_the_old_file(tmp_path, monkeypatch):
-    def interrupt(table, path, **options):
-        path.write_text("half")
+    def interrupt(text, **options):
+        text.write("half")
         raise KeyboardInterrupt
 
     (tmp_path / "edges.tsv").write_text("old")
-    monkeypatch.setattr(pd.DataFrame, "to_csv", interrupt)
+    monkeypatch.setattr("csv.writer", interrupt)
     with pytest.raises(KeyboardInterrupt):
         write_edges(edge_table(result()), tmp_path / "edges.tsv")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -29,8 +29,8 @@ def tasks(monkeypatch):
     """Every task that is run."""
     seen, run = [], workers.Workers.run
 
-    def spy(self, function, shared, tasks):
-        return run(self, function, shared, (seen.append(t) or t for t in tasks))
+    def spy(self, function, shared, tasks, *rest):
+        return run(self, function, shared, (seen.append(t) or t for t in tasks), *rest)
 
     monkeypatch.setattr(workers.Workers, "run", spy)
     return seen

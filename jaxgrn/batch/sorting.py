@@ -13,16 +13,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
-from jaxtyping import Array, Float, Float32, Int32, Real
+from jaxtyping import Array, Float, Int32, Real
 
-from .axes import count_cells, fold, rows
+from .axes import fold, rows
 
 _MIN_LANES = 16  # Narrower batches do not fill a vector.
 _MAX_COUNTED = 32  # Up to here, comparing all pairs beats sorting.
 _MAX_UNROLLED = 40  # Up to here, a loop over stages costs more than they do.
 _CACHE_BYTES, _BLOCK = 2**22, 64  # Larger arrays are sorted this many lanes at a time.
-_RUN = 16
-MAX_SORTED = 1024  # Beyond it, the edges of a network are ranked in bins.
 _FUSED = 2  # Stages per pass over memory.
 
 
@@ -46,39 +44,6 @@ def doubled_ranks(
     """
     x, margin = lax.stop_gradient((x, margin))
     return count_below(x - margin, x, "right") + count_below(x + margin, x, "left")
-
-
-def binned_ranks(
-    x: Float32[Array, "n lane"], zero: ArrayLike
-) -> Float32[Array, "n lane"]:
-    """`doubled_ranks` of magnitudes, with those tied that share a bin.
-
-    Values up to `zero` have one bin. The others of a lane have about a bin each, evenly
-    spaced on the scale of a float's bits, which is nearly logarithmic.
-    """
-    n, lanes = x.shape
-    n_bins = int(np.clip(2 ** n.bit_length(), 2**12, 2**16))
-    x = lax.optimization_barrier(x.T)
-    bits, positive = x.view(jnp.int32), x > zero
-    top = fold(jnp.maximum, bits, 1)[:, None]
-    low = fold(jnp.minimum, jnp.where(positive, bits, 2**31 - 1), 1)[:, None]
-    low = jnp.minimum(low, top - 2**23)  # Or mere rounding might fill the bins.
-    gain = lax.optimization_barrier((n_bins - 2) / (top - low).astype(jnp.float32))
-    bins = ((bits - low).astype(jnp.float32) * gain + 1.5).astype(jnp.int32)
-    bins = jnp.where(positive, bins, 0).clip(0, n_bins - 1)
-
-    # Neighbouring bins go down a column, so that a product sums them in every column.
-    columns = n_bins // _RUN
-    lane = jnp.arange(lanes, dtype=jnp.int32)[:, None]
-    cells = ((bins & _RUN - 1) * lanes + lane) * columns + lax.div(bins, np.int32(_RUN))
-    cells = lax.optimization_barrier(cells)
-    counts = count_cells(cells, lanes * n_bins).reshape(_RUN, lanes, columns)
-    passed = np.float32(np.vstack([2 * np.tri(_RUN) - np.eye(_RUN), [2] * _RUN]))
-    sums = jnp.tensordot(passed, counts.astype(jnp.float32), 1, precision="highest")
-    totals = sums[-1].astype(jnp.int32)
-    before = lax.optimization_barrier(lax.cumsum(totals, 1) - totals)
-    ranks = lax.optimization_barrier(sums[:-1] + before[None].astype(jnp.float32))
-    return lax.optimization_barrier(rows(ranks.ravel(), cells)).T
 
 
 def count_below(

@@ -46,11 +46,13 @@ def infer(
     save: Save = None,
 ) -> None:
     """Infer a network, and write its edges with their confidence, best first."""
+    from ..data.export import check_output
     from ..data.tables import read_gene_list
 
     write = _writer(output, format, top, save)
     source.check_outputs([output, save, store], [regulators, targets])
     data = source.read(seed)
+    check_output(output, format, genes=data.genes)
     lists = [path and read_gene_list(path) for path in (regulators, targets)]
     start_jax()
     result = jg.confidence(
@@ -78,9 +80,12 @@ def sparsity(
     save: Save = None,
 ) -> None:
     """Choose one network from a perturbation screen, and write its edges."""
+    from ..data.export import check_output
+
     write = _writer(output, format, None, save)
     source.check_outputs([output, save])
     data = source.read(seed)
+    check_output(output, format, genes=data.genes)
     start_jax()
     result = jg.select_sparsity(data, method, criterion=criterion, seed=seed)
     chosen = result.isel(candidate=result.attrs["chosen"])

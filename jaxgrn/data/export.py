@@ -1,7 +1,7 @@
 """A result in the forms that other programs read."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -80,7 +80,10 @@ def write(
 
 
 def check_output(
-    path: FilePath, format: str | None = None, top: int | None = None
+    path: FilePath,
+    format: str | None = None,
+    top: int | None = None,
+    genes: Iterable[str] = (),
 ) -> str:
     """Return the format that `write` would use, or raise as it would, before a run."""
     check_writable(path)
@@ -104,6 +107,8 @@ def check_output(
         raise ValueError(f"The format {name!r} cannot be gzipped. Take .gz off {path}.")
     if name == "nc" and top is not None:
         raise ValueError("A .nc file holds the whole result. Leave out `top`.")
+    if name in ("xlsx", "graphml"):
+        check_xml(genes)
     return name
 
 

@@ -165,7 +165,7 @@ def write_text(
 def _spelt(column: pd.Series) -> list[str]:
     """Scores repeat, and spelling a number is most of the cost of writing it."""
     codes, values = pd.factorize(column)
-    return np.array([*map(str, values.tolist()), ""], object)[codes].tolist()
+    return np.array([*map(str, np.asarray(values)), ""], object)[codes].tolist()
 
 
 def ending(path: FilePath) -> str:

@@ -171,12 +171,8 @@ class Driver:
     ) -> Iterator[T]:
         """Each task's result in order, widened to 64 bits for adding up."""
         bounds = (np.array([task.start, task.stop], np.int32) for task in tasks)
-        results = self.workers.run(kernel, shared, bounds)
-        if (
-            self.workers.count == len(tasks) == 1
-            and self.seconds < planning.BRIEF_SECONDS
-        ):
-            results = (jax.device_get(kernel(*shared, span)) for span in bounds)
+        brief = len(tasks) == 1 and self.seconds < planning.BRIEF_SECONDS
+        results = self.workers.run(kernel, shared, bounds, brief)
         for task, result in zip(tasks, results, strict=True):
             bar.advance(len(task))
             yield jax.tree.map(lambda x: x.astype(x.dtype.kind + "8"), result)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import jax
 
+from ..batch.binning import MAX_SORTED
 from ..batch.samples import Shape
-from ..batch.sorting import MAX_SORTED
 from ..methods.base import Blocks, Method
 from .memory import CHUNK_BYTES_PER_EDGE, working_memory
 from .runtime import on_cpu

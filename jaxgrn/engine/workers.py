@@ -29,13 +29,21 @@ class Workers:
         self.count = 1 if pinned else jax.device_count()
 
     def run(
-        self, function: Callable[..., Result], shared: tuple, tasks: Iterable[Any]
+        self,
+        function: Callable[..., Result],
+        shared: tuple,
+        tasks: Iterable[Any],
+        brief: bool = False,
     ) -> Iterator[Result]:
         """Yield the kernel `function(*shared, task)` for each task, in order.
 
         A task is the same program wherever it runs, so the number of devices changes no
         result. Every host must make the same call, and every host gets every result.
+        `brief` tasks are not worth a thread, nor in the way of Ctrl-C.
         """
+        if self.count == 1 and brief:
+            yield from (jax.device_get(function(*shared, task)) for task in tasks)
+            return
         if self.count == 1:
             parts = jax.tree.leaves(shared, lambda x: isinstance(x, Method | Null))
             alone = any(x.runs_alone for x in parts if isinstance(x, Method | Null))

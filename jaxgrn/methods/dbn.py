@@ -39,7 +39,8 @@ class Dbn(Method):
             0 if not. Of equally good sets, one of the smallest is drawn at random.
         max_parents: The most parents, the gene itself included. None is the first
             paper's rule: one fewer than there are genes, and at most ten.
-        self_parent: `"forced"` or `"optional"`.
+        self_parent: `"forced"`, or `"optional"` to give each set the better of its
+            scores with and without the gene itself.
         n_levels: Quantile levels for each gene.
         prior_size: The equivalent sample size of the prior.
         max_sets: The most parent sets to score for each target.

@@ -7,7 +7,8 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int32
 
 from ..batch.axes import rows
-from ..batch.sorting import binned_ranks, doubled_ranks, merge, slack, sort
+from ..batch.binning import binned_ranks
+from ..batch.sorting import doubled_ranks, merge, slack, sort
 
 Verdicts = tuple[Bool[Array, "edge null"], Bool[Array, "edge null"]]
 

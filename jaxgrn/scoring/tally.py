@@ -9,7 +9,8 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int32
 
 from ..batch.axes import fold
-from ..batch.sorting import MAX_SORTED, slack
+from ..batch.binning import MAX_SORTED
+from ..batch.sorting import slack
 from .ranking import BinnedRanks, SortedRanks, Verdicts
 
 
