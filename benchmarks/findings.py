@@ -18,10 +18,10 @@ import pandas as pd
 from scipy import stats
 
 import jaxgrn as jg
+from jaxgrn.analyses.interventions import interventions
+from jaxgrn.analyses.landscapes import summaries
+from jaxgrn.analyses.robustness import robustness
 from jaxgrn.simulation.profiles import PROFILES
-from jaxgrn.study.analyses.interventions import interventions
-from jaxgrn.study.analyses.landscapes import summaries
-from jaxgrn.study.analyses.robustness import robustness
 
 K = np.logspace(-2, 2, 17)
 NOISE_ENDS = [0.0, 0.5]
@@ -217,7 +217,7 @@ def judge_interventions(table):
 
 
 def measure_rules(result):
-    table = jg.compare_rules(result).query("not by_weight").set_index("rule")
+    table = jg.analyses.compare_rules(result).query("not by_weight").set_index("rule")
     loose, strict = table.loc["es"], table.loc["elbow_ers"]
     return {
         "networks": loose.networks,

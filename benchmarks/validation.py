@@ -20,7 +20,7 @@ def contrasts(results):
     """How far the interval and the stimulus move the ERS of two-parent fan-in edges."""
     columns = {}
     for between in "interval", "stimulated":
-        table = pd.concat(jg.fan_in_contrasts(r, between) for r in results)
+        table = pd.concat(jg.analyses.fan_in_contrasts(r, between) for r in results)
         changes = table.groupby("method", sort=False).difference
         columns[f"{between}: pairs"] = changes.size()
         columns[f"{between}: mean size"] = changes.agg(lambda x: x.abs().mean())

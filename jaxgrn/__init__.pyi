@@ -1,4 +1,7 @@
+from . import analyses as analyses
+from . import nulls as nulls
 from . import plot as plot
+from .analyses.landscapes import speckling as speckling
 from .browser.page import report as report
 from .data.archive import load as load
 from .data.archive import save as save
@@ -43,14 +46,6 @@ from .networks.model import Model as Model
 from .networks.sbml import read_model as read_model
 from .networks.sbml import write_model as write_model
 from .networks.suite import benchmark as benchmark
-from .nulls.base import Reordering as Reordering
-from .nulls.permute import Permute as Permute
-from .nulls.permute import Unperturbed as Unperturbed
-from .nulls.pooled import Ensemble as Ensemble
-from .nulls.pooled import Pooled as Pooled
-from .nulls.series import Nudge as Nudge
-from .nulls.series import Series as Series
-from .nulls.series import Shift as Shift
 from .scoring.accuracy import evaluate as evaluate
 from .scoring.rules import elbow as elbow
 from .scoring.rules import select as select
@@ -60,14 +55,6 @@ from .simulation.gates import Gate as Gate
 from .simulation.motifs import Motif as Motif
 from .simulation.noise import add_noise as add_noise
 from .simulation.profiles import Profile as Profile
-from .study.analyses.contrasts import contrasts as contrasts
-from .study.analyses.fan_in import fan_in_contrasts as fan_in_contrasts
-from .study.analyses.interventions import interventions as interventions
-from .study.analyses.landscapes import speckling as speckling
-from .study.analyses.landscapes import summaries as summaries
-from .study.analyses.quadrants import quadrants as quadrants
-from .study.analyses.robustness import robustness as robustness
-from .study.analyses.rules import compare_rules as compare_rules
 from .study.design import Study as Study
 from .study.sweeping import sweep as sweep
 from .study.validation import validate as validate

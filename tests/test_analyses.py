@@ -11,11 +11,11 @@ import xarray as xr
 from scipy import stats
 from support import reference
 
-from jaxgrn.study.analyses.contrasts import contrasts
-from jaxgrn.study.analyses.interventions import interventions
-from jaxgrn.study.analyses.landscapes import speckling, summaries
-from jaxgrn.study.analyses.quadrants import quadrants
-from jaxgrn.study.analyses.robustness import robustness
+from jaxgrn.analyses.contrasts import contrasts
+from jaxgrn.analyses.interventions import interventions
+from jaxgrn.analyses.landscapes import speckling, summaries
+from jaxgrn.analyses.quadrants import quadrants
+from jaxgrn.analyses.robustness import robustness
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

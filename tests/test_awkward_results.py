@@ -15,11 +15,17 @@ from test_plot import ENDS, GENES, random_scores, swept  # noqa: F401
 
 import jaxgrn as jg
 from jaxgrn import plot
-from jaxgrn.study.analyses.rules import _signed_ranks
+from jaxgrn.analyses.rules import _signed_ranks
 
 SCATTERS = [plot.scores, plot.quadrants, plot.speckling, plot.interventions]
 OF_EDGES = [*SCATTERS, plot.landscapes, plot.violins]
-TABLES = [jg.summaries, jg.quadrants, jg.contrasts, jg.robustness, jg.interventions]
+TABLES = [
+    jg.analyses.summaries,
+    jg.analyses.quadrants,
+    jg.analyses.contrasts,
+    jg.analyses.robustness,
+    jg.analyses.interventions,
+]
 NETWORK = random_scores(dict.fromkeys(ENDS, GENES))
 TRUTH = NETWORK.nw > 0.5
 COURSE = pd.DataFrame({"time": [0, 1, 2, 3], "A": 1.0, "C": 2.0})
@@ -31,7 +37,7 @@ def sweep(swept):  # noqa: F811
 
 
 @pytest.mark.parametrize(
-    "call", [*OF_EDGES, *TABLES, jg.compare_rules, plot.rules, plot.robustness]
+    "call", [*OF_EDGES, *TABLES, jg.analyses.compare_rules, plot.rules, plot.robustness]
 )
 def test_an_empty_or_repeating_selection_is_named(sweep, call):
     with pytest.raises(ValueError, match="empty along 'method'"):
@@ -61,9 +67,12 @@ def test_no_picture_of_a_sweep_is_silently_blank(sweep, draw):
         (lambda s: plot.quadrants(s, edges=("E", "A")), "None of these edges is true"),
         (lambda s: plot.quadrants(s, np.inf), "`threshold`"),
         (lambda s: plot.gate(["OR"]), "Unknown gate"),
-        (lambda s: jg.quadrants(s, np.nan), "`threshold`"),
-        (lambda s: jg.interventions(s, tolerance="0.1"), "`tolerance`"),
-        (lambda s: jg.compare_rules(s.sel(source="A", target="C")), "true and false"),
+        (lambda s: jg.analyses.quadrants(s, np.nan), "`threshold`"),
+        (lambda s: jg.analyses.interventions(s, tolerance="0.1"), "`tolerance`"),
+        (
+            lambda s: jg.analyses.compare_rules(s.sel(source="A", target="C")),
+            "true and false",
+        ),
         (lambda s: jg.speckling(s), "`result.ers`"),
         (lambda s: jg.speckling([[0, np.inf]]), "infinite"),
         (lambda s: jg.evaluate(s, s.truth), "truth holds many networks"),

@@ -107,7 +107,7 @@ def test_messages_speak_of_flags():
     message = "header=False, series=[8, 7], variable='a*', `wild_type`, `n_nulls`, `k`"
     spelt = "--no-header, --series 8,7, --variable 'a*', --wild-type, --nulls, `k`"
     assert in_flags(message, flags) == spelt
-    for kept in "the gene 'series=3' is flat", "`nulls=jg.Ensemble(members)`":
+    for kept in "the gene 'series=3' is flat", "`nulls=jg.nulls.Ensemble(members)`":
         assert in_flags(kept, flags) == kept
 
 

@@ -76,7 +76,7 @@ def test_trees_grow_until_all_variance_is_explained(n):
 def test_nulls_with_their_own_regulators_are_inferred_like_data():
     x, other = network(50, 4), network(51, 4)[:50]
     forest = jg.Genie3(n_trees=20)
-    r = jg.confidence(x, forest, null=jg.Ensemble(other[None]), n_nulls=8)
+    r = jg.confidence(x, forest, null=jg.nulls.Ensemble(other[None]), n_nulls=8)
     np.testing.assert_allclose(r.nw.fillna(0), weights(other, forest), atol=1e-5)
 
 

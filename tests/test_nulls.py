@@ -27,7 +27,7 @@ def draw(null, problem, numbers=range(300)):
 
     @kernel
     def run(values, roles, numbers):
-        if isinstance(null, jg.Reordering):
+        if isinstance(null, jg.nulls.Reordering):
             return null.reorder(roles.samples(values[..., None]), 5, numbers).targets
         return null.draw(values, roles, 5, numbers)
 
@@ -37,7 +37,9 @@ def draw(null, problem, numbers=range(300)):
     return cells // 1000, cells // 100 % 10, cells % 100
 
 
-@pytest.mark.parametrize("null", [jg.Permute(), jg.Series(), jg.Shift(), jg.Nudge()])
+@pytest.mark.parametrize(
+    "null", [jg.nulls.Permute(), jg.nulls.Series(), jg.nulls.Shift(), jg.nulls.Nudge()]
+)
 def test_reorderings_keep_each_genes_values(null):
     problem = coded([6, 4, 6, 4])
     gene, series, time = draw(null, problem)
@@ -49,14 +51,14 @@ def test_reorderings_keep_each_genes_values(null):
 
 def test_series_swap_only_with_the_same_time_points():
     problem = coded([6, 4, 6, 4, 5])
-    _, series, time = draw(jg.Series(), problem)
+    _, series, time = draw(jg.nulls.Series(), problem)
     assert (time == problem.shape.timeline.steps[:, None, None]).all()
     sources = [set(series[start].ravel()) for start in (0, 6, 20)]
     assert sources == [{0, 2}, {1, 3}, {4}]
 
 
 def test_shift_rotates_all_series_alike():
-    _, _, time = draw(jg.Shift(), coded([7, 7]))
+    _, _, time = draw(jg.nulls.Shift(), coded([7, 7]))
     assert (time[:7] == time[7:]).all() and (np.diff(time[:7], axis=0) % 7 == 1).all()
     assert set(time[0].ravel()) == set(range(7))
 
@@ -64,8 +66,8 @@ def test_shift_rotates_all_series_alike():
 @pytest.mark.parametrize("n_series, expected", [(1, 38), (2, 38), (3, 30), (4, 72)])
 def test_nudge_visits_every_arrangement_in_turn(n_series, expected):
     problem = coded([21] * n_series)
-    assert jg.Nudge().arrangements(problem.shape) == expected
-    _, series, time = draw(jg.Nudge(), problem, range(2 * expected))
+    assert jg.nulls.Nudge().arrangements(problem.shape) == expected
+    _, series, time = draw(jg.nulls.Nudge(), problem, range(2 * expected))
     cells = (100 * series + time)[:, 0].T
     seen, visits = np.unique(cells, axis=0, return_counts=True)
     assert len(seen) == expected and (visits == 2).all()
@@ -74,7 +76,7 @@ def test_nudge_visits_every_arrangement_in_turn(n_series, expected):
 
 def test_pooled_keeps_only_the_time():
     problem = coded([6, 4, 6])
-    gene, series, time = draw(jg.Pooled(), problem)
+    gene, series, time = draw(jg.nulls.Pooled(), problem)
     assert (time == problem.shape.timeline.steps[:, None, None]).all()
     assert set(series[0].ravel()) == {0, 2} and set(series[6].ravel()) == {1}
     np.testing.assert_allclose(np.bincount(gene.ravel()) / gene.size, 1 / 3, atol=0.02)
@@ -83,7 +85,7 @@ def test_pooled_keeps_only_the_time():
 def test_ensemble_keeps_time_and_gene():
     problem = coded([6])
     members = problem.values + 100 * np.arange(4)[:, None, None]
-    gene, member, time = draw(jg.Ensemble(members), problem)
+    gene, member, time = draw(jg.nulls.Ensemble(members), problem)
     assert (1000 * gene + time == problem.values[..., None]).all()
     np.testing.assert_allclose(
         np.bincount(member.ravel()) / gene.size, 1 / 4, atol=0.02
@@ -138,7 +140,7 @@ def test_auto_records_its_choice(n_series, name, floor):
         ("series", True, "no two do here"),
         ("ensemble", True, "needs datasets"),
         ("permut", False, "did you mean 'permute'"),
-        (jg.Ensemble(np.zeros((2, 9, 3))), True, "12 samples, 3 genes"),
+        (jg.nulls.Ensemble(np.zeros((2, 9, 3))), True, "12 samples, 3 genes"),
         (lambda key, x: x[1:], False, "must return"),
     ],
 )

@@ -143,11 +143,11 @@ def points(ax):
 @pytest.mark.parametrize(
     ("picture", "table", "columns"),
     [
-        (plot.quadrants, jg.summaries, ["iw_mean", "ers_mean"]),
-        (plot.speckling, jg.summaries, ["ers_speckling", "ers_mean"]),
+        (plot.quadrants, jg.analyses.summaries, ["iw_mean", "ers_mean"]),
+        (plot.speckling, jg.analyses.summaries, ["ers_speckling", "ers_mean"]),
         (
             plot.interventions,
-            jg.interventions,
+            jg.analyses.interventions,
             ["profile_effect", "hidden_node_effect"],
         ),
     ],
@@ -246,7 +246,7 @@ def test_fan_in_and_rules_draw_their_tables(swept):
     drawn = plot.fan_in(scores).axes[0].patches[0].get_data().values
     np.testing.assert_allclose(drawn, wanted)
     many = swept.sel({"method": "corr", "noise": 0, "motif": "FI"})
-    table = jg.compare_rules(many).query("rule != 'elbow'")
+    table = jg.analyses.compare_rules(many).query("rule != 'elbow'")
     widths = [bar.get_width() for bar in plot.rules(many).axes[1].patches]
     np.testing.assert_allclose(widths, table["specificity_change"])
 

@@ -106,7 +106,11 @@ def test_rules_are_compared_network_by_network(validation):
         found = (jg.select(validation, rule) & true).sum(DIMS) / true.sum(DIMS)
         return found.values.ravel()
 
-    row = jg.compare_rules(validation).query("rule == 'es' and not by_weight").iloc[0]
+    row = (
+        jg.analyses.compare_rules(validation)
+        .query("rule == 'es' and not by_weight")
+        .iloc[0]
+    )
     changes = sensitivities("es") - sensitivities("elbow")
     assert row.sensitivity == pytest.approx(sensitivities("es").mean())
     assert row.sensitivity_change == pytest.approx(changes.mean())
@@ -116,7 +120,7 @@ def test_rules_are_compared_network_by_network(validation):
 
 def test_fan_in_contrasts(validation):
     ers = validation.ers.isel(method=0)
-    for row in (table := jg.fan_in_contrasts(validation)).itertuples():
+    for row in (table := jg.analyses.fan_in_contrasts(validation)).itertuples():
         edges = ers.sel(stimulated=row.stimulated, target=row.target)
         parents = edges.sel(interval=row.interval)[
             validation.truth.loc[:, row.target] != 0
@@ -125,7 +129,9 @@ def test_fan_in_contrasts(validation):
         edge = edges.sel(source=row.source)
         assert row.difference == edge.loc[row.interval] - edge.loc[row.versus]
     assert len(table) and table.difference.is_monotonic_decreasing
-    for row in (table := jg.fan_in_contrasts(validation, "stimulated")).itertuples():
+    for row in (
+        table := jg.analyses.fan_in_contrasts(validation, "stimulated")
+    ).itertuples():
         edges = ers.sel(
             stimulated=row.stimulated, interval=row.interval, target=row.target
         )

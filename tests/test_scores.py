@@ -99,7 +99,7 @@ def test_p_is_one_where_every_weight_is_zero():
 
 def test_nulls_that_keep_the_network_are_reported():
     x = RNG(0).normal(size=(20, 8)).cumsum(1)
-    copies = jg.Ensemble(x + 0.01 * RNG(1).normal(size=(3, 20, 8)))
+    copies = jg.nulls.Ensemble(x + 0.01 * RNG(1).normal(size=(3, 20, 8)))
     with pytest.warns(UserWarning, match="keep some of the network"):
         r = jg.confidence(x, "correlation", null=copies, n_nulls=50)
     assert r.attrs["iw_nw_correlation"] > 0.99

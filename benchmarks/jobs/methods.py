@@ -133,14 +133,14 @@ def mider():
 def dbn():
     yield from with_nulls("dbn", 5e-7, in_time=True)
     ours, cheapest = (
-        each_null(method, 200_000, jg.Permute(hold_regulators=True), in_time=True)
+        each_null(method, 200_000, jg.nulls.Permute(hold_regulators=True), in_time=True)
         for method in ("dbn", "correlation")
     )
     yield Row("dbn, 21 x 5, each null", ours, "our correlation", cheapest.warm, 1 / 10)
 
 
 def knockdown():
-    for n_genes, replicates, n_nulls in (7, 3, 1000), (100, 3, 1000), (1000, 1, 16):
+    for n_genes, replicates, n_nulls in (7, 3, 1000), (100, 3, 1000), (1000, 1, 100):
         design = -np.tile(np.eye(n_genes), (replicates, 1))
 
         def screen(rng, design=design):
@@ -157,7 +157,8 @@ def knockdown():
             numpy_nulls.confidence(weigh, y, numpy_nulls.permuted(y), n)
 
         job = "knockdown, {:,} x {:,}, {:,} nulls".format(*design.shape, n_nulls)
-        yield Row(job, timed(ours), "batched NumPy", timed(theirs).warm)
+        time = timed(theirs, warm_up=False).warm
+        yield Row(job, timed(ours), "batched NumPy", time)
 
 
 def tigress():

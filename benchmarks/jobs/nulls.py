@@ -28,7 +28,7 @@ def nulls():
         ("pooled", "pooled", 10, pooled),
         (
             "ensemble",
-            jg.Ensemble(members),
+            jg.nulls.Ensemble(members),
             10,
             lambda x, _: numpy_nulls.drawn_from(pool, x.shape),
         ),

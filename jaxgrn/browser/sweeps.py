@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..analyses.tables import DIMENSIONS, KINETICS, levels, ordered, require
 from ..data.edges import ENDS
 from ..engine.landscape import noise_draws, stimulus
 from ..simulation.five_node import TIMES
@@ -15,7 +16,6 @@ from ..simulation.gates import GATES, Gate
 from ..simulation.motifs import MOTIFS, Motif
 from ..simulation.noise import add_noise
 from ..simulation.profiles import PROFILES, Profile
-from ..study.analyses.tables import DIMENSIONS, KINETICS, levels, ordered, require
 from ..study.design import HIDDEN, INTERVALS
 from ..study.results import PART
 from .blocks import Block, quantised

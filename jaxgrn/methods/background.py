@@ -7,7 +7,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from ..batch.axes import cross
+from ..batch.axes import along, cross
+from ..batch.sorting import sort
 
 Genes = Float[Array, "sample gene batch"]
 
@@ -58,8 +59,11 @@ def background(
 
 
 def _median(x: Genes, among: Array) -> Float[Array, "1 gene batch"]:
-    x = jnp.where(among, lax.stop_gradient(x), jnp.nan)
-    return jnp.nan_to_num(jnp.nanmedian(x, 0, keepdims=True))
+    """Of the values `among` each gene's, or 0 if there are none."""
+    ordered = sort(jnp.where(among, lax.stop_gradient(x), jnp.inf))
+    count = among.sum(0, jnp.int32, keepdims=True)
+    low, high = (along(ordered, (count - k).clip(0) // 2, 0) for k in (1, 0))
+    return jnp.where(count > 0, low / 2 + high / 2, 0)
 
 
 def _trimmed(changes: Genes, alone: Array, floor: Array) -> tuple[Array, Array]:

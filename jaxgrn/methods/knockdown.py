@@ -70,8 +70,9 @@ class Knockdown(Method):
     def prepare(self, samples: Samples) -> Samples:
         design = samples.source_design
         assert design is not None and samples.target_design is not None
-        effects = jnp.where(design != 0, jnp.abs(samples.sources), jnp.nan)
-        typical = jnp.nan_to_num(jnp.nanmedian(lax.stop_gradient(effects), (0, 1)))
+        effects = jnp.where(design != 0, jnp.abs(samples.sources), 0).sum(1)
+        effects = jnp.where(design.any(1), effects, jnp.nan)
+        typical = jnp.nan_to_num(jnp.nanmedian(lax.stop_gradient(effects), 0))
         # A knockout's own fold change is huge, and says nothing of what is small.
         floor = self.min_effect * typical.clip(max=_LARGEST_EFFECT)[None]
         few = samples.screen.few if samples.screen else None

@@ -46,5 +46,5 @@ def _honest(shape: Shape) -> Null:
 def _no_ensemble() -> Null:
     raise ValueError(
         "The 'ensemble' null needs datasets to draw from. Pass one point of "
-        "`jg.simulate` as the data, or `null=jg.Ensemble(members)`."
+        "`jg.simulate` as the data, or `null=jg.nulls.Ensemble(members)`."
     )

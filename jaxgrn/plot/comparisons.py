@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..study.analyses.fan_in import fan_in_contrasts
-from ..study.analyses.rules import compare_rules
+from ..analyses.fan_in import fan_in_contrasts
+from ..analyses.rules import compare_rules
 from . import canvas, facets
 from .canvas import BLUE, GREY, ORANGE, PALE
 from .curves import RULE_LABELS
@@ -27,7 +27,7 @@ def fan_in(
     score: str = "ers",
     ax: Axes | None = None,
 ) -> Figure:
-    """Draw the differences of `jg.fan_in_contrasts` in falling order.
+    """Draw the differences of `jg.analyses.fan_in_contrasts` in falling order.
 
     A dotted line marks where a method's differences stop being positive.
     """
@@ -62,8 +62,8 @@ def fan_in(
 def rules(result: xr.Dataset, *, density: float = 0.2) -> Figure:
     """Draw how each rule changes sensitivity and specificity from those of the elbow.
 
-    Bars are the means of `jg.compare_rules`, whose arguments these are, and whiskers
-    its standard deviations.
+    Bars are the means of `jg.analyses.compare_rules`, whose arguments these are,
+    and whiskers its standard deviations.
     """
     table = compare_rules(result, density=density).query("rule != 'elbow'")
     groups = table.groupby("method", sort=False)

@@ -7,9 +7,9 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..analyses.tables import KINETICS, choice, require_levels
 from ..data.expression import Expression
 from ..data.inputs import as_expression, gene_indices
-from ..study.analyses.tables import KINETICS, choice, require_levels
 from . import canvas, facets
 from .canvas import BLUE
 

@@ -7,10 +7,10 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..analyses.tables import require_levels
 from ..data.edges import check_top, one_network
 from ..scoring.accuracy import curves
 from ..scoring.rules import DEFAULT_Q, PAPER_RULES, select
-from ..study.analyses.tables import require_levels
 from . import canvas, facets
 from .canvas import BLUE, COLOURS, GREY, INK, LABELS, MARKERS, ORANGE
 

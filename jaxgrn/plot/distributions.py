@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..study.analyses.tables import KINETICS, require_levels, require_variation
+from ..analyses.tables import KINETICS, require_levels, require_variation
 from . import canvas, facets
 from .canvas import BLUE, INK, LABELS, PALE
 from .facets import Factors

@@ -10,9 +10,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..data.edges import ENDS, as_pairs
-from ..data.naming import lookup, printable, quoted
-from ..study.analyses.tables import (
+from ..analyses.tables import (
     CONDITIONS,
     KINETICS,
     SCORES,
@@ -21,6 +19,8 @@ from ..study.analyses.tables import (
     require,
     require_levels,
 )
+from ..data.edges import ENDS, as_pairs
+from ..data.naming import lookup, printable, quoted
 from . import canvas
 
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)

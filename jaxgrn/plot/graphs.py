@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from .. import analyses
+from ..analyses.tables import choice, levels, require, require_levels
 from ..data.edges import ENDS, check_top, edge_table, in_network, one_network
 from ..data.naming import count
-from ..study.analyses import robustness as analysis
-from ..study.analyses.tables import choice, levels, require, require_levels
 from . import arrows, canvas, facets
 from .arrows import Positions
 from .canvas import GREY, LABELS
@@ -83,13 +83,13 @@ def robustness(
 ) -> Figure:
     """Draw how far each edge's IW (as width) and ERS (as colour) vary, by method.
 
-    `result`, `to` and `tolerance` are those of `jg.robustness`. The landscape drawn has
-    this `motif` and `gate`, by default those with the most points behind them, and the
-    first level of each other factor.
+    `result`, `to` and `tolerance` are those of `jg.analyses.robustness`. The landscape
+    drawn has this `motif` and `gate`, by default those with the most points behind
+    them, and the first level of each other factor.
     """
     require(result)
     result = facets.first_levels(result, ["method", "motif", "gate"])
-    table = analysis.robustness(result, to, tolerance=tolerance)
+    table = analyses.robustness(result, to, tolerance=tolerance)
     for factor, name in ("motif", motif), ("gate", gate):
         if name is not None:
             table = table[table[factor] == choice(name, levels(result, factor), factor)]

@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..study.analyses.tables import KINETICS
+from ..analyses.tables import KINETICS
 from . import canvas, facets
 from .canvas import GREY, LABELS
 from .facets import Factors

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
+from .. import analyses
+from ..analyses import landscapes as roughness
+from ..analyses.quadrants import thresholds
+from ..analyses.tables import KINETICS, choice, levels, require_variation
 from ..data.edges import ENDS
-from ..study.analyses import interventions as effects
-from ..study.analyses import landscapes as roughness
-from ..study.analyses.quadrants import thresholds
-from ..study.analyses.tables import KINETICS, choice, levels, require_variation
 from . import canvas, facets
 from .canvas import BLUE, GREY, LABELS, MARKERS, ORANGE, PALE
 
@@ -58,7 +58,7 @@ def quadrants(
     edges: Any = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Draw confidence against weight, divided as `jg.quadrants` divides them.
+    """Draw confidence against weight, divided as `jg.analyses.quadrants` divides them.
 
     Where the result has a `truth`, only true edges are drawn, and the quadrants are
     named.
@@ -136,12 +136,13 @@ def interventions(
 ) -> Figure:
     """Draw the effects of other profiles and of the hidden node, and how they combine.
 
-    The arguments are those of `jg.interventions`; `edges` are by default the gate's.
+    The arguments are those of `jg.analyses.interventions`; `edges` are by default the
+    gate's.
     """
     score, pairs = facets.score_in(result, score), facets.edge_pairs(result, edges)
     genes = zip(ENDS, zip(*pairs, strict=True), strict=True)
     narrow = {end: sorted(set(names)) for end, names in genes if end in result.dims}
-    table = effects.interventions(
+    table = analyses.interventions(
         result.sel(narrow), score=score, baseline=baseline, tolerance=tolerance
     )
     table = table[table.set_index(ENDS).index.isin(pairs)]

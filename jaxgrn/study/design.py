@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..analyses.tables import choice
 from ..batch.samples import Shape, Timeline
 from ..data.settings import distinct, require_count, require_range
 from ..engine.landscape import STUDY_K
@@ -18,7 +19,6 @@ from ..simulation.five_node import STIMULATED, TIMES, stimulated_name
 from ..simulation.gates import GATES, Gate
 from ..simulation.motifs import GENES, MOTIFS, Motif
 from ..simulation.profiles import Profile
-from .analyses.tables import choice
 
 INTERVALS = {"full": slice(0, 21), "first": slice(0, 11), "second": slice(10, 21)}
 HIDDEN = "HN"

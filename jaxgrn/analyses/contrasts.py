@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
-from ...data.edges import ENDS
+from ..data.edges import ENDS
 from .tables import (
     KINETICS,
     Columns,

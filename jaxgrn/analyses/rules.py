@@ -5,9 +5,9 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
-from ...data.edges import ENDS
-from ...scoring.accuracy import hit_rates
-from ...scoring.rules import PAPER_RULES, select
+from ..data.edges import ENDS
+from ..scoring.accuracy import hit_rates
+from ..scoring.rules import PAPER_RULES, select
 from .tables import levels, ordered, require_levels
 
 _COMPARED = "sensitivity", "specificity"

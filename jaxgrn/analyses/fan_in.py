@@ -35,7 +35,7 @@ def fan_in_contrasts(
         raise ValueError(
             "`result` must be what `jg.validate` returns, with all its variables and "
             "dimensions; narrow it with lists in `.sel`. For a sweep, use "
-            "`jg.contrasts`."
+            "`jg.analyses.contrasts`."
         )
     require_levels(result)
     values = result[score].where(result.truth != 0)

@@ -1,1 +1,0 @@
-"""Tables that answer questions about the result of a sweep."""
