@@ -37,11 +37,11 @@ class Row(NamedTuple):
         if not self.theirs:
             return *ours, self.peer, "", "", ""
         goal = (
-            f"{self.goal:,g}x{', MISSED' * (self.ratio < self.goal)}"
+            f"{self.goal:,g}x{', MISSED' * bool(self.ratio < self.goal)}"
             if self.goal
             else ""
         )
-        ratio = f"{self.ratio:,.0f}x" if self.ratio >= 10 else f"{self.ratio:.2g}x"
+        ratio = f"{self.ratio:,.0f}x" if self.ratio >= 10 else f"{self.ratio:#.2g}x"
         return *ours, self.peer, duration(self.theirs), ratio, goal
 
 

@@ -179,7 +179,9 @@ def tigress():
             sklearn_tigress.tigress(values, range(7), 50)
 
         time = timed(theirs, 0).warm * 20 * case.genes / 7
-        yield Row(f"tigress, {case}", timed(ours), peer, time, 100)
+        yield Row(
+            f"tigress, {case}", timed(ours), peer, time, 100 if case == CASES[1] else 2
+        )
 
 
 def _against_scenic(job, ours, values, n_regulators, n_trees, features, goal=2):

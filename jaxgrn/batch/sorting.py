@@ -53,8 +53,34 @@ def count_below(
     if len(x) <= _MAX_COUNTED:
         below = jnp.less_equal if side == "right" else jnp.less
         return fold(jnp.add, below(bounds[:, None], x[None]).astype(jnp.int32))
+    return _search(sort(bounds), x, side)
+
+
+def tie_bounds(
+    weights: Float[Array, "n ..."], resolution: ArrayLike
+) -> Float[Array, "2*n ..."]:
+    """Both ends of each weight's `slack`, in order.
+
+    A weight's doubled rank is the number of these that it has passed.
+    """
+    ordered = sort(weights)
+    margin = slack(ordered, resolution)
+    return merge(ordered - margin, ordered + margin)
+
+
+def weight_ranks(
+    weights: Float[Array, "n ..."], resolution: ArrayLike
+) -> Int32[Array, "n ..."]:
+    """`doubled_ranks`, in which weights within their `slack` are tied."""
+    if len(weights) <= _MAX_COUNTED:
+        return doubled_ranks(weights, slack(weights, resolution))
+    weights = lax.stop_gradient(weights)
+    return _search(tie_bounds(weights, resolution), weights, "left")
+
+
+def _search(ordered: Array, x: Array, side: str) -> Array:
     search = functools.partial(jnp.searchsorted, side=side)
-    flat = (a.reshape(len(x), -1) for a in (sort(bounds), x))
+    flat = (a.reshape(len(a), -1) for a in (ordered, x))
     return jax.vmap(search, 1, 1)(*flat).reshape(x.shape).astype(jnp.int32)
 
 

@@ -82,7 +82,7 @@ def _leads_on_host(
         return x if abs(x).max() < top else np.nan_to_num(x).clip(-top, top)
 
     def bounds(x: np.ndarray) -> np.ndarray:
-        """As in `SortedRanks`. They are in order already, except within ties."""
+        """As `tie_bounds`. They are in order already, except within ties."""
         ordered = np.sort(x)
         margin = slack(ordered, 0)
         both = np.stack([ordered - margin, ordered + margin], -1).reshape(len(x), -1)

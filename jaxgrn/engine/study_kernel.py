@@ -16,7 +16,7 @@ from jaxtyping import Array, Bool, Float, Int32, UInt32
 from ..batch.axes import fold, pick, rows
 from ..batch.random import below, branch, draws_at
 from ..batch.samples import Roles, Shape, Timeline
-from ..batch.sorting import doubled_ranks, slack
+from ..batch.sorting import slack, weight_ranks
 from ..methods.base import Method
 from ..scoring.tally import share_beaten
 from ..simulation.noise import add_noise
@@ -161,7 +161,7 @@ def score_points(
             method.coarse,
         )
         resolution = method.resolution / (_FINER if weights.dtype == jnp.float64 else 1)
-        ranks = doubled_ranks(weights, slack(weights, resolution))
+        ranks = weight_ranks(weights, resolution)
         new = (
             x.reshape(len(edges), width, -1).swapaxes(0, 1)
             for x in (single(weights), ranks)
@@ -203,7 +203,7 @@ def _against_nulls(
     def add_nulls(step: Array, sums: tuple[Array, ...]) -> tuple[Array, ...]:
         numbers = _stored(step * width + jnp.arange(width, dtype=jnp.int32))
         weights = null_weights(numbers)
-        null_ranks = doubled_ranks(weights, slack(weights, resolution))
+        null_ranks = weight_ranks(weights, resolution)
         weights, null_ranks, counted = _stored(
             (
                 *(

@@ -8,7 +8,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, UInt32
 
 from ..batch.samples import Samples, Shape
-from ..batch.sorting import doubled_ranks, slack
+from ..batch.sorting import weight_ranks
 from .base import Blocks, Method, Workload
 from .wrappers import as_method
 
@@ -85,7 +85,7 @@ class Consensus(Method):
             weights = jnp.abs(method.weights(part, stream, own_blocks))
             # Non-candidates rank above all others, so that they add to no rank.
             flat = jnp.where(candidates, weights, 1e38).reshape(-1, part.batch)
-            ranks = doubled_ranks(flat, slack(flat, method.resolution_in(part)))
+            ranks = weight_ranks(flat, method.resolution_in(part))
             ranks = ranks.reshape(weights.shape).astype(weights.dtype)
             # A rank must not hide a member's failure.
             shares.append(jnp.where(jnp.isfinite(weights), ranks, jnp.nan))

@@ -74,21 +74,26 @@ class External(Method):
         stream: UInt32[Array, ""],
         repeats: Int32[Array, " repeat"],
     ) -> Float[Array, "source target batch"]:
-        def on_host(x: Any, y: Any, source_ids: Any, target_ids: Any) -> np.ndarray:
-            x, y = (np.stack(w, -1).view(f"f{4 * len(w)}")[..., 0] for w in (x, y))
-            x = np.broadcast_to(x, (*x.shape[:2], y.shape[2]))
-            ids = np.asarray(source_ids), np.asarray(target_ids)
-            nulls = (self._apart(x[..., b], y[..., b], *ids) for b in range(y.shape[2]))
-            return np.stack(list(nulls), -1)
+        def on_host(x: Any, y: Any, ids: Any) -> np.ndarray:
+            y = _from_words(y)
+            if x is None:
+                return np.stack(
+                    [self.function(v.astype(float)) for v in y], -1, dtype="f"
+                )
+            x, ids = _from_words(x), np.split(np.asarray(ids), [samples.shape.sources])
+            x = np.broadcast_to(x, (len(y), *x.shape[1:]))
+            return np.stack(
+                [self._apart(*pair, *ids) for pair in zip(x, y, strict=True)], -1
+            )
 
+        # Each array that crosses to the host costs as much as a cheap function does.
+        x, y = (jnp.stack(side[1:], -1) for side in (samples.sources, samples.targets))
+        ids = jnp.concatenate([samples.source_ids, samples.target_ids])
         shape = *samples.candidates.shape[:2], samples.batch
         weights = jax.pure_callback(
             on_host,
             jax.ShapeDtypeStruct(shape, jnp.float32),
-            samples.sources[1:],
-            samples.targets[1:],
-            samples.source_ids,
-            samples.target_ids,
+            *((None, y, None) if samples.mirrored else (x, y, ids)),
             vmap_method="sequential",
         )
         return weights.astype(samples.dtype)
@@ -116,6 +121,12 @@ class External(Method):
             values[:, own[moved]] = y[:, moved]
             weights[:, moved] = self.function(values)[: len(source_ids), own[moved]]
         return weights
+
+
+def _from_words(words: UInt32[Any, "sample gene batch word"]) -> np.ndarray:
+    """The values that `prepare` carried as bits, as [batch, sample, gene]."""
+    values = np.ascontiguousarray(words).view(f"f{4 * words.shape[-1]}")
+    return np.moveaxis(values[..., 0], -1, 0)
 
 
 class _Guarded:

@@ -8,7 +8,7 @@ from jaxtyping import Array, Bool, Float, Int32
 
 from ..batch.axes import rows
 from ..batch.binning import binned_ranks
-from ..batch.sorting import doubled_ranks, merge, slack, sort
+from ..batch.sorting import tie_bounds, weight_ranks
 
 Verdicts = tuple[Bool[Array, "edge null"], Bool[Array, "edge null"]]
 
@@ -21,14 +21,11 @@ class SortedRanks(eqx.Module):
 
     @classmethod
     def of(cls, weights: Float[Array, " edge"], resolution: ArrayLike) -> Self:
-        return cls(doubled_ranks(weights, slack(weights, resolution)), resolution)
+        return cls(weight_ranks(weights, resolution), resolution)
 
     def compare(self, nulls: Float[Array, "edge null"]) -> Verdicts:
-        # A weight's doubled rank is the number of these bounds that it has passed, so
-        # two of them tell whether it ranks above or below its rank in the real network.
-        ordered = sort(nulls)
-        margin = slack(ordered, self.resolution)
-        bounds = merge(ordered - margin, ordered + margin)
+        # Two bounds tell whether a weight ranks above or below its real rank.
+        bounds = tie_bounds(nulls, self.resolution)
         return nulls < rows(bounds, self.ranks - 1), nulls > rows(bounds, self.ranks)
 
 
