@@ -1,5 +1,7 @@
 """From a table's numbers and label columns to samples and genes, long or wide."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,7 @@ from .naming import lookup, quoted
 from .notices import note
 from .settings import require_room
 
-_BLOCK = 32
+_BLOCK, _THREADS = 32, 2
 
 
 def from_frame(
@@ -80,8 +82,12 @@ def _matrix(numbers: pd.DataFrame, axis: int) -> np.ndarray:
     columns = [column.to_numpy() for _, column in numbers.items()]
     matrix = np.empty(numbers.shape if axis else numbers.shape[::-1])
     slots = matrix.T if axis else matrix
-    for first in range(0, len(columns), _BLOCK):  # One at a time would miss the cache.
+
+    def fill(first: int) -> None:  # One column at a time would miss the cache.
         slots[first : first + _BLOCK] = np.array(columns[first : first + _BLOCK])
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        list(pool.map(fill, range(0, len(columns), _BLOCK)))
     matrix.flags.writeable = False
     return matrix
 
