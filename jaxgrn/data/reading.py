@@ -25,7 +25,7 @@ from .gaps import Missing, without_gaps
 from .labels import Axis
 from .naming import did_you_mean, lookup, quoted
 from .screens import fold_changes
-from .settings import require_type
+from .settings import is_several, require_type
 from .tables import open_table, parse_table, read_gene_list
 
 Names = str | Sequence[str]
@@ -297,7 +297,7 @@ def _less_ignored(table: pd.DataFrame, ignore: Any, others: Any) -> pd.DataFrame
 def _listed(option: Any) -> list[Any]:
     if option is None:
         return []
-    return [option] if isinstance(option, str) or not np.iterable(option) else [*option]
+    return [*option] if is_several(option) else [option]
 
 
 def _names(option: Any) -> list[str]:

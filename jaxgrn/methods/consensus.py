@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, UInt32
 
 from ..batch.samples import Samples, Shape
 from ..batch.sorting import weight_ranks
+from ..data.settings import is_several
 from .base import Blocks, Method, Workload
 from .wrappers import as_method
 
@@ -26,10 +27,7 @@ class Consensus(Method):
     methods: tuple[Method, ...]
 
     def __init__(self, *methods: Method | str | Iterable[Method | str]) -> None:
-        groups = (
-            m if isinstance(m, Iterable) and not isinstance(m, str) else [m]
-            for m in methods
-        )
+        groups: Iterable = (m if is_several(m) else [m] for m in methods)
         self.methods = tuple(as_method(m) for group in groups for m in group)
         if len(self.methods) < 2:
             raise ValueError("A consensus needs at least two methods.")

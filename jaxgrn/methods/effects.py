@@ -80,9 +80,8 @@ def evidence(
         n_effects: The most sources of one target.
     """
     shape = len(prior), *response.shape[1:]
-    if (
-        columns.values.shape[2] == 1
-    ):  # Every target of every dataset is then just a lane.
+    # With regulators in common, every target of every dataset is just a lane.
+    if columns.values.shape[2] == 1:
         response, past, prior = jax.tree.map(
             lambda x: in_lanes(x, shape[1:])[:, None], (response, past, prior)
         )
@@ -147,9 +146,8 @@ def evidence(
     start = (response, nothing[1]), nothing, effects, no_odds
     odds: Array = lax.fori_loop(0, _SWEEPS, sweep, start)[3]
     by_source = _log_sum(odds.reshape(n_effects, n_shapes, len(prior), -1))
-    return fold(jnp.add, _stored(_surprise(by_source)))[
-        :, : math.prod(shape[1:])
-    ].reshape(shape)
+    padded = fold(jnp.add, _stored(_surprise(by_source)))
+    return padded[:, : math.prod(shape[1:])].reshape(shape)
 
 
 def _log_sum(x: Float[Array, "effect n *rest"]) -> Float[Array, "effect *rest"]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..data.edge_files import ENDS, SIGNS, read_network
 from ..data.files import is_path
-from ..data.settings import require_count, require_range, require_type
+from ..data.settings import is_several, require_count, require_range, require_type
 
 MAX_GENES = 100_000
 _SIGNS = SIGNS | {1: 1, -1: -1, 0: 0, None: 0}
@@ -60,8 +60,9 @@ def _is_adjacency(network: Any) -> bool:
 
 
 def _checked(edge: Any) -> tuple[str, str, int]:
-    is_row = np.iterable(edge) and not isinstance(edge, str)
-    parts = [None if pd.isna(x) is True else x for x in edge] if is_row else []
+    parts = (
+        [None if pd.isna(x) is True else x for x in edge] if is_several(edge) else []
+    )
     if len(parts) not in (2, 3) or any(end is None for end in parts[:2]):
         raise ValueError(f"An edge is (source, target[, sign]), not {edge!r}.")
     source, target, sign = (*parts, None)[:3]

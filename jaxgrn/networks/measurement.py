@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.naming import lookup
-from ..data.settings import require_range
+from ..data.settings import is_several, require_range
 from ..simulation.noise import add_noise
 
 Noise = str | float | Sequence[str | float] | None
@@ -22,8 +22,7 @@ _ASSAYS: dict[str, _Assay] = {
 
 def assay(noise: Noise) -> Callable[[np.ndarray, np.random.Generator], np.ndarray]:
     """The function that adds this noise, or each of several in turn, to levels."""
-    is_one = isinstance(noise, str) or not np.iterable(noise)
-    listed: Any = [] if noise is None else [noise] if is_one else noise
+    listed: Any = [] if noise is None else noise if is_several(noise) else [noise]
     steps = [_step(one) for one in listed]
 
     def measure(levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
