@@ -6,7 +6,7 @@ from pathlib import Path
 import jaxgrn as jg
 
 ORDER = (
-    "data batch simulation nulls methods scoring engine networks analyses study "
+    "core data _xla nulls methods scoring engine simulation inference networks analyses study "
     "selection fit plot browser demo cli __main__"
 )
 

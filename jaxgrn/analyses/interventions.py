@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..data.settings import require_range
+from ..core.settings import require_range
 from .tables import (
     KINETICS,
     Columns,

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 import xarray as xr
 
-from ..data.naming import quoted
-from ..data.settings import require_range
+from ..core.naming import quoted
+from ..core.settings import require_range
 from .tables import KINETICS, Columns, Loader, choice, levels, require, tabulate
 
 _HEAVIEST = 1e300

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 import xarray as xr
 
+from ..core.naming import lookup, quoted
 from ..data.edges import ENDS
-from ..data.naming import lookup, quoted
 
 SCORES = ("iw", "nw", "es", "ers")
 KINETICS = ("k_a", "k_b")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.naming import a_few
+from ..core.naming import a_few
 from .blocks import Block
 
 _UNSHOWN = {"genes", "flat_genes", "identity", "jaxgrn_format"}

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..core.naming import quoted
 from ..data.edges import ENDS, SCORES, edge_table, one_network
-from ..data.naming import quoted
 from ..scoring.rules import DEFAULT_Q
 from .blocks import Block
 from .content import Content, settings

@@ -10,13 +10,13 @@ import xarray as xr
 
 from ..analyses.tables import DIMENSIONS, KINETICS, levels, ordered, require
 from ..data.edges import ENDS
-from ..engine.landscape import noise_draws, stimulus
 from ..simulation.five_node import TIMES
 from ..simulation.gates import GATES, Gate
+from ..simulation.landscape import noise_draws, stimulus
 from ..simulation.motifs import MOTIFS, Motif
 from ..simulation.noise import add_noise
 from ..simulation.profiles import PROFILES, Profile
-from ..study.design import HIDDEN, INTERVALS
+from ..study.factors import HIDDEN, INTERVALS
 from ..study.results import PART
 from .blocks import Block, quantised
 from .content import Content, settings

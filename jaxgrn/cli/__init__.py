@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from ..data.naming import printable
+from ..core.naming import printable
 from .commands import demo, evaluate, generate, report, sweep
 from .console import in_flags, interruptible
 from .inference import infer, sparsity

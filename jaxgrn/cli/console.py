@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import platformdirs
 from typer import Option
 
-from ..data.naming import printable
+from ..core.naming import printable
 
 Seed = Annotated[int, Option(min=0, help="Fixes the result.")]
 

@@ -117,8 +117,8 @@ def _writer(
 
 
 def _summarise(result: Any) -> None:
+    from ..core.naming import count, quoted
     from ..data.edges import in_network
-    from ..data.naming import count, quoted
 
     run = result.attrs
     if run["flat_genes"]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..core.settings import require_type
 from .files import FilePath, parsing, written
-from .settings import require_type
 
 FORMAT = 1  # Of these files and of stores.
 _MAGIC = b"CDF"

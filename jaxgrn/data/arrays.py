@@ -12,12 +12,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from ..core.expression import dense, floats
+from ..core.labels import Axis
+from ..core.naming import a_few, lookup, quoted
+from ..core.notices import note
 from .draft import Draft
-from .expression import dense, floats
 from .files import parsing
-from .labels import Axis
-from .naming import a_few, lookup, quoted
-from .notices import note
 
 SUFFIXES = ".mat", ".npy", ".npz"
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.expression import dense
+from ..core.labels import heads_group, heads_time
+from ..core.naming import count, lookup, quoted
+from ..core.notices import note
+from ..core.settings import require_room
 from .draft import Draft
-from .expression import dense
 from .files import FilePath, parsing
-from .labels import heads_group, heads_time
 from .layout import is_value, numbers
-from .naming import count, lookup, quoted
-from .notices import note
-from .settings import require_room
 from .tables import open_table
 
 

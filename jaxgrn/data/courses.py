@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import labels as says
+from ..core import labels as says
+from ..core.expression import floats, split_at_restarts
+from ..core.naming import a_few, count, quoted
+from ..core.notices import note
 from .draft import Draft
-from .expression import floats, split_at_restarts
-from .naming import a_few, count, quoted
-from .notices import note
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 

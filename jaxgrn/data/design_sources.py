@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core import labels as says
+from ..core.designs import directed, lists_names
+from ..core.expression import design_matrix
+from ..core.naming import quoted
+from ..core.notices import note
 from . import arrays
-from . import labels as says
-from .designs import directed, lists_names
 from .draft import Draft
-from .expression import design_matrix
 from .files import FilePath, about, unprotected
 from .layout import is_value
-from .naming import quoted
-from .notices import note
 from .tables import open_table, parse_table
 
 

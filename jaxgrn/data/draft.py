@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .designs import Effect
-from .expression import Expression
-from .naming import did_you_mean, quoted
+from ..core.designs import Effect
+from ..core.expression import Expression
+from ..core.naming import did_you_mean, quoted
 
 
 @dataclass(frozen=True)

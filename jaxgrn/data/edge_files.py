@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.labels import matcher
+from ..core.naming import a_few, quoted
 from .files import FilePath, open_text, protected, unprotected, write_text
-from .labels import matcher
 from .layout import Layout, Row, is_value, numbers
-from .naming import a_few, quoted
 
 ENDS = ["source", "target"]
 SIGNS = {"+": 1, "-": -1, "+-": 0, "?": 0}

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..core.naming import quoted
+from ..core.settings import require_count
 from .edge_files import ENDS as ENDS
-from .naming import quoted
-from .settings import require_count
 
 if TYPE_CHECKING:
     import xarray as xr

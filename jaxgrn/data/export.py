@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 import xarray as xr
 
+from ..core.labels import matcher
+from ..core.naming import lookup, quoted
 from . import archive
 from .edge_files import ENDS, write_edges
 from .edges import check_top, edge_table, in_network, one_network
@@ -20,8 +22,6 @@ from .files import (
     write_text,
     written,
 )
-from .labels import matcher
-from .naming import lookup, quoted
 from .workbooks import SHEET_ROWS
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from .naming import quoted
+from ..core.naming import quoted
 
 FilePath = str | os.PathLike[str]
 

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 
-from . import labels as says
+from ..core import labels as says
+from ..core.labels import Axis
+from ..core.naming import lookup, quoted
+from ..core.notices import note
+from ..core.settings import require_room
 from .draft import Draft
-from .labels import Axis
-from .naming import lookup, quoted
-from .notices import note
-from .settings import require_room
 
 _BLOCK, _THREADS = 32, 2
 

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..core.expression import list_gaps
+from ..core.naming import a_few, count, lookup, quoted
+from ..core.notices import note
 from .draft import Draft
-from .expression import list_gaps
-from .naming import a_few, count, lookup, quoted
-from .notices import note
 
 Missing = Literal["drop_genes", "drop_samples", "interpolate"]
 

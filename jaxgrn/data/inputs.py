@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .expression import Expression
+from ..core.expression import Expression
+from ..core.labels import heads_design, heads_remarks, heads_samples
+from ..core.naming import a_few, did_you_mean, quoted
 from .files import is_path
-from .labels import heads_design, heads_remarks, heads_samples
-from .naming import a_few, did_you_mean, quoted
 from .reading import is_anndata, read
 
 _DIMENSIONS = [("sample", "gene"), ("time", "gene"), ("series", "time", "gene")]

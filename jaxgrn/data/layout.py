@@ -11,7 +11,7 @@ from typing import NamedTuple, TextIO
 
 import pandas as pd
 
-from .labels import matcher
+from ..core.labels import matcher
 
 _N_HEAD_LINES, _N_HEAD_CELLS = 40, 100
 _WIDE = 200

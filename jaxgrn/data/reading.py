@@ -11,21 +11,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core import labels as says
+from ..core.designs import Effect
+from ..core.expression import Expression, gene_names, in_order
+from ..core.labels import Axis
+from ..core.naming import did_you_mean, lookup, quoted
+from ..core.settings import is_several, require_type
 from . import arrays, workbooks
-from . import labels as says
 from .cells import along_pseudotime, from_anndata, load_h5ad, read_pseudotime
 from .courses import in_series
 from .design_sources import genes_in_design, read_design, with_design
-from .designs import Effect
 from .draft import Draft
-from .expression import Expression, gene_names, in_order
 from .files import FilePath, about, is_path
 from .frames import arrange, from_frame
 from .gaps import Missing, without_gaps
-from .labels import Axis
-from .naming import did_you_mean, lookup, quoted
 from .screens import fold_changes
-from .settings import is_several, require_type
 from .tables import open_table, parse_table, read_gene_list
 
 Names = str | Sequence[str]

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .expression import Expression, floats
-from .naming import quoted
-from .settings import require_count, require_range, require_room
+from ..core.expression import Expression, floats
+from ..core.naming import quoted
+from ..core.settings import require_count, require_range, require_room
 
 FEW_EXPERIMENTS = 10  # With fewer, a median is no guide to a gene's usual level.
 _FLOOR = 1e-7  # A knocked-out gene has no logarithm.

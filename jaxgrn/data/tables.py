@@ -7,13 +7,13 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from . import labels as says
+from ..core import labels as says
+from ..core.labels import heads_genes, heads_time
+from ..core.naming import quoted
+from ..core.notices import note
 from . import workbooks
 from .files import FilePath, about, open_text, unprotected
-from .labels import heads_genes, heads_time
 from .layout import MISSING, Layout, Row, is_value, numbers
-from .naming import quoted
-from .notices import note
 
 
 @contextmanager

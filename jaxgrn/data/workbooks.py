@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+from ..core.naming import lookup, quoted
 from .files import parsing
 from .layout import Layout, is_value
-from .naming import lookup, quoted
 
 SUFFIXES = ".xlsx", ".xlsm"
 SHEET_ROWS = 2**20  # The limit of the format.

@@ -10,17 +10,17 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
-from ..batch.samples import Samples
-from ..data.settings import require_count
+from .._xla.runtime import has_double, precision
+from ..core.samples import Samples
+from ..core.settings import require_count
+from ..inference.problem import Problem
 from ..methods.base import Method, TwoPass
 from ..methods.external import refuse_undefined
 from ..nulls.base import Null, Reordering
 from ..scoring.discovery import Scale, pilot_size
 from . import kernels, planning
 from .memory import check_budget, shrinking_to_fit, working_memory
-from .problem import Problem
 from .progress import Progress
-from .runtime import has_double, precision
 from .workers import Workers
 
 T = TypeVar("T")

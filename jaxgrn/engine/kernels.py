@@ -8,15 +8,15 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int32, PyTree, UInt32
 
-from ..batch.axes import rows
-from ..batch.samples import Roles, Samples
+from .._xla.axes import rows
+from .._xla.runtime import kernel
+from ..core.samples import Roles, Samples
 from ..methods.base import Blocks, Method, TwoPass
 from ..methods.regression import Coefficients, Regression
 from ..nulls.base import Null, Reordering, Resampling
 from ..scoring.discovery import Scale
 from ..scoring.tally import Observed, Tally
 from .planning import Plan
-from .runtime import kernel
 
 
 class Streams(NamedTuple):

@@ -11,8 +11,8 @@ from typing import ParamSpec, TypeVar
 import jax
 import psutil
 
-from ..batch.samples import Shape
-from .runtime import current_device, n_cores, on_cpu
+from .._xla.runtime import current_device, n_cores, on_cpu
+from ..core.samples import Shape
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import jax
 
-from ..batch.binning import MAX_SORTED
-from ..batch.samples import Shape
+from .._xla.binning import MAX_SORTED
+from .._xla.runtime import on_cpu
+from ..core.samples import Shape
 from ..methods.base import Blocks, Method
 from .memory import CHUNK_BYTES_PER_EDGE, working_memory
-from .runtime import on_cpu
 
 _VECTOR = 64  # The compiler unrolls shorter loops, and then fails to vectorise them.
 _WIDEST = 1024

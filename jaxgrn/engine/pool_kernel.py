@@ -6,14 +6,14 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
-from ..batch.axes import pick
-from ..batch.random import below, branch, sequence
-from ..batch.samples import Roles
+from .._xla.axes import pick
+from .._xla.random import below, branch, sequence
+from .._xla.runtime import kernel
+from ..core.samples import Roles
 from ..methods.base import Method
 from ..scoring.tally import Observed, Tally
 from .kernels import Streams, single
 from .planning import Plan
-from .runtime import kernel
 
 
 class Course(NamedTuple):

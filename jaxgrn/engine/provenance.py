@@ -11,7 +11,7 @@ import equinox as eqx
 import jax
 import numpy as np
 
-from .runtime import current_device
+from .._xla.runtime import current_device
 
 
 @functools.cache

@@ -13,16 +13,16 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
-from ..batch.axes import fold, pick, rows
-from ..batch.random import below, branch, draws_at
-from ..batch.samples import Roles, Shape, Timeline
-from ..batch.sorting import slack, weight_ranks
+from .._xla.axes import fold, pick, rows
+from .._xla.random import below, branch, draws_at
+from .._xla.runtime import kernel, on_cpu
+from .._xla.sorting import slack, weight_ranks
+from ..core.samples import Roles, Shape, Timeline
 from ..methods.base import Method
 from ..scoring.tally import share_beaten
 from ..simulation.noise import add_noise
 from . import planning
 from .kernels import single
-from .runtime import kernel, on_cpu
 
 _stored = lax.optimization_barrier
 

@@ -11,9 +11,9 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from .._xla.runtime import kernel, run_tasks
 from ..methods.base import Method
 from ..nulls.base import Null
-from .runtime import kernel, run_tasks
 
 Result = TypeVar("Result")
 

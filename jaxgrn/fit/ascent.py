@@ -10,8 +10,8 @@ import optax
 import xarray as xr
 from jaxtyping import Array, Float
 
+from .._xla.runtime import kernel, precision, run_tasks
 from ..engine.progress import Progress
-from ..engine.runtime import kernel, precision, run_tasks
 from ..simulation.motifs import GENES
 from .surrogate import Dose, Draws, Landscape, overlaps, soft_ers
 

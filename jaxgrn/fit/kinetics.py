@@ -10,9 +10,9 @@ import numpy as np
 import xarray as xr
 from jaxtyping import Float
 
-from ..data.settings import distinct, require_count, require_range
+from .._xla.runtime import precision
+from ..core.settings import distinct, require_count, require_range
 from ..engine.provenance import environment
-from ..engine.runtime import precision
 from ..simulation.gates import GATES, Gate
 from ..simulation.motifs import GENES, MOTIFS, Motif
 from ..simulation.profiles import Profile

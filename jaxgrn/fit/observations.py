@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from jaxtyping import Float, Int
 
+from ..core.naming import quoted
 from ..data.inputs import as_expression
-from ..data.naming import quoted
 from ..simulation.five_node import TIMES, stimulated_name
 from ..simulation.motifs import GENES
 from ..simulation.profiles import PROFILES, Profile

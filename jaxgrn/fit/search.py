@@ -11,7 +11,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Int
 
-from ..engine.runtime import current_device, kernel, run_tasks
+from .._xla.runtime import current_device, kernel, run_tasks
 from ..simulation.five_node import Network, solve
 from ..simulation.motifs import GENES
 from ..simulation.solver import Accuracy, Scalar

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..batch.samples import Shape, Timeline
-from ..data.naming import a_few
-from ..data.settings import require_count, require_range
-from ..engine.landscape import STUDY_K, simulate
+from ..core.naming import a_few
+from ..core.samples import Shape, Timeline
+from ..core.settings import require_count, require_range
 from ..methods.base import Method
 from ..simulation.five_node import STIMULATED, TIMES
 from ..simulation.gates import GATES, Gate
+from ..simulation.landscape import STUDY_K, simulate
 from ..simulation.motifs import GENES, Motif
 from ..simulation.profiles import PROFILES, Profile
-from ..study.design import INTERVALS, Study
+from ..study.factors import INTERVALS, Study
 from ..study.sweeping import sweep
 from . import surrogate
 from .ascent import search_all

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from ..batch.samples import varies
+from ..core.samples import varies
 from ..engine.study_kernel import N_MEMBERS
 from ..simulation.five_node import TIMES, Network, rates
 from ..simulation.motifs import GENES

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from ..data.naming import a_few, count
+from ..core.naming import a_few, count
 from .intervals import FACTOR
 
 

@@ -13,11 +13,11 @@ from jax import lax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int32, PRNGKeyArray, UInt32
 
-from ..batch.axes import cross
-from ..batch.encoding import unit_length
-from ..batch.linalg import factorises
-from ..batch.random import from_key, to_key
-from ..batch.samples import Roles, Samples, Shape, varies
+from .._xla.axes import cross
+from .._xla.linalg import factorises
+from .._xla.random import from_key, to_key
+from ..core.samples import Roles, Samples, Shape, varies
+from .encoding import unit_length
 
 
 class Workload(NamedTuple):

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 
-from ..batch.samples import Shape
-from ..data.naming import lookup
+from ..core.naming import lookup
+from ..core.samples import Shape
 from .base import Method
 from .clr import Clr
 from .correlation import Correlation
-from .dbn import Dbn
-from .dyngenie3 import DynGenie3
-from .genie3 import Genie3
-from .knockdown import Knockdown
-from .lasso import Lasso
+from .dbn.method import Dbn
+from .forest.dyngenie3 import DynGenie3
+from .forest.genie3 import Genie3
+from .knockdown.method import Knockdown
+from .lasso.method import Lasso
 from .mider import Mider
 from .regression import LeastSquares, Ridge
-from .spike_slab import SpikeSlab
-from .tigress import Tigress
+from .spike_slab.method import SpikeSlab
+from .tigress.method import Tigress
 from .wrappers import Lagged, Reversed
 
 _LONGEST_FIT = 120  # Seconds on one core.

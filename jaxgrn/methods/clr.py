@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int32, UInt32
 
-from ..batch.axes import cross, fold
-from ..batch.counting import entropy
-from ..batch.encoding import mid_ranks
-from ..batch.samples import Samples, Shape
-from ..data.settings import require_count
+from .._xla.axes import cross, fold
+from .._xla.counting import entropy
+from ..core.samples import Samples, Shape
+from ..core.settings import require_count
 from .base import Method, Workload
+from .encoding import mid_ranks
 
 _PRESENT = 1e-20  # Marks a candidate whose mutual information is zero.
 

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, UInt32
 
-from ..batch.samples import Samples, Shape
-from ..batch.sorting import weight_ranks
-from ..data.settings import is_several
+from .._xla.sorting import weight_ranks
+from ..core.samples import Samples, Shape
+from ..core.settings import is_several
 from .base import Blocks, Method, Workload
 from .wrappers import as_method
 

@@ -5,11 +5,11 @@ from typing import ClassVar
 import equinox as eqx
 from jaxtyping import Array, Float, Int32, UInt32
 
-from ..batch.axes import cross
-from ..batch.encoding import mid_ranks, unit_length
-from ..batch.samples import Samples, Shape
-from ..data.naming import lookup
+from .._xla.axes import cross
+from ..core.naming import lookup
+from ..core.samples import Samples, Shape
 from .base import Method, Workload
+from .encoding import mid_ranks, unit_length
 
 
 class Correlation(Method):

@@ -11,8 +11,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int32, UInt32
 
-from ..batch.samples import Samples, Shape
-from ..data.settings import require_count
+from ..core.samples import Samples, Shape
+from ..core.settings import require_count
 from .base import Method, Workload
 
 

@@ -9,15 +9,15 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
-from ..batch.axes import choose, fold, pick, positions
-from ..batch.counting import MOST_MASKED_CELLS, contingency, entropy, histogram
-from ..batch.encoding import mid_ranks
-from ..batch.random import branch
-from ..batch.samples import Samples, Shape
-from ..batch.sorting import doubled_ranks
-from ..data.naming import lookup
-from ..data.settings import require_count, require_range
+from .._xla.axes import choose, fold, pick, positions
+from .._xla.counting import MOST_MASKED_CELLS, contingency, entropy, histogram
+from .._xla.random import branch
+from .._xla.sorting import doubled_ranks
+from ..core.naming import lookup
+from ..core.samples import Samples, Shape
+from ..core.settings import require_count, require_range
 from .base import Method, Workload
+from .encoding import mid_ranks
 
 _FULL_CELL = 5  # Samples that make a cell well occupied.
 _TIED_BITS = 4e-6

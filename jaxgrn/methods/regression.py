@@ -6,12 +6,12 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
-from ..batch.axes import at_itself, fold, product
-from ..batch.encoding import unit_length
-from ..batch.linalg import each
-from ..batch.samples import Samples, Shape
-from ..data.settings import require_range
+from .._xla.axes import at_itself, fold, product
+from .._xla.linalg import each
+from ..core.samples import Samples, Shape
+from ..core.settings import require_range
 from .base import Method, Workload
+from .encoding import unit_length
 
 # Directions this much weaker than the strongest are absent, in either precision.
 _RANK = 1e-5

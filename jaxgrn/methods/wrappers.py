@@ -6,8 +6,8 @@ import equinox as eqx
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, UInt32
 
-from ..batch.samples import Samples, Shape
-from ..data.settings import require_count
+from ..core.samples import Samples, Shape
+from ..core.settings import require_count
 from .base import Blocks, Method, Workload
 
 

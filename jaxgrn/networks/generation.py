@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.settings import require_count
+from ..core.settings import require_count
 from ..simulation.network.genes import MAX_MODULES, Gene, Input, Module
 from .graphs import as_graph, random_graph
 from .model import Model

@@ -7,9 +7,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from ..core.settings import is_several, require_count, require_range, require_type
 from ..data.edge_files import ENDS, SIGNS, read_network
 from ..data.files import is_path
-from ..data.settings import is_several, require_count, require_range, require_type
 
 MAX_GENES = 100_000
 _SIGNS = SIGNS | {1: 1, -1: -1, 0: 0, None: 0}

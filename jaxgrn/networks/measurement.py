@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data.naming import lookup
-from ..data.settings import is_several, require_range
+from ..core.naming import lookup
+from ..core.settings import is_several, require_range
 from ..simulation.noise import add_noise
 
 Noise = str | float | Sequence[str | float] | None

@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..core.expression import Expression
+from ..core.naming import count, quoted
+from ..core.settings import require_count, require_range, require_type
 from ..data.edge_files import ENDS
-from ..data.expression import Expression
-from ..data.naming import count, quoted
-from ..data.settings import require_count, require_range, require_type
-from ..engine import experiments
 from ..simulation.network.dynamics import Batch, Schedule
 from ..simulation.network.genes import Gene
 from ..simulation.network.kinetics import Kinetics, Perturbation
 from ..simulation.network.steady import Settling
 from ..simulation.parameters import as_numbers
 from ..simulation.profiles import STIMULUS_END, Profile
+from . import experiments
 from .measurement import Noise, assay
 from .perturbations import Protocol, protocol
 

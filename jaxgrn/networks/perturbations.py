@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.expression import Expression, floats
+from ..core.expression import Expression, floats
+from ..core.naming import lookup, quoted
+from ..core.settings import require_count
 from ..data.inputs import gene_indices
-from ..data.naming import lookup, quoted
-from ..data.settings import require_count
 from ..simulation.network.genes import Gene
 
 _FACTORS = {"knockout": 0.0, "knockdown": 0.5, "dual_knockout": 0.0}

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import parse
 
+from ..core.settings import require_type
 from ..data.files import FilePath, check_xml, written
-from ..data.settings import require_type
 from ..simulation.network.genes import MAX_MODULES, Gene, Input, Module
 from .model import Model
 

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from ..core.expression import Expression
+from ..core.settings import require_count
 from ..data.edge_files import ENDS, write_edges
-from ..data.expression import Expression
 from ..data.files import FilePath, filled, protected
-from ..data.settings import require_count
 from .generation import random_model
 from .measurement import Noise
 from .model import Model, Simulated

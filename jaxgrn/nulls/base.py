@@ -8,10 +8,10 @@ import equinox as eqx
 import jax
 from jaxtyping import Array, Float, Int32, PyTree, UInt32
 
-from ..batch.axes import pick
-from ..batch.random import branch
-from ..batch.samples import Roles, Samples, Shape
-from ..data.expression import Expression
+from .._xla.axes import pick
+from .._xla.random import branch
+from ..core.expression import Expression
+from ..core.samples import Roles, Samples, Shape
 
 
 class Null(eqx.Module):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ..batch.samples import Shape
-from ..data.naming import lookup
+from ..core.naming import lookup
+from ..core.samples import Shape
 from .base import Null
 from .custom import Custom
 from .permute import Permute, Unperturbed

@@ -6,9 +6,9 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, Int32, PRNGKeyArray, UInt32
 
-from ..batch.linalg import factorises
-from ..batch.random import to_key
-from ..batch.samples import Roles
+from .._xla.linalg import factorises
+from .._xla.random import to_key
+from ..core.samples import Roles
 from .base import Resampling
 
 

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int32, UInt32
 
-from ..batch.axes import pick, positions
-from ..batch.random import branch, permutations
-from ..batch.samples import Shape
-from ..data.expression import Expression
+from .._xla.axes import pick, positions
+from .._xla.random import branch, permutations
+from ..core.expression import Expression
+from ..core.samples import Shape
 from .base import Reordering
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int32, UInt32
 
-from ..batch.axes import pick
-from ..batch.random import below, branch, sequence
-from ..batch.samples import Roles
-from ..data.expression import Expression
+from .._xla.axes import pick
+from .._xla.random import below, branch, sequence
+from ..core.expression import Expression
+from ..core.samples import Roles
 from .base import Resampling
 
 

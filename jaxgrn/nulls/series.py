@@ -9,10 +9,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int32, UInt32
 
-from ..batch.axes import rows
-from ..batch.random import below, branch, permutations
-from ..batch.samples import Shape, Timeline
-from ..data.expression import Expression
+from .._xla.axes import rows
+from .._xla.random import below, branch, permutations
+from ..core.expression import Expression
+from ..core.samples import Shape, Timeline
 from .base import Reordering
 
 # `Nudge` stays within this many arrangements, so that p <= 0.05 means beating them all.

@@ -14,8 +14,8 @@ from matplotlib.path import Path
 from matplotlib.patheffects import AbstractPathEffect
 from matplotlib.text import Text
 
+from ..core.naming import printable, quoted
 from ..data.edges import ENDS
-from ..data.naming import printable, quoted
 from . import canvas
 from .canvas import INK
 

@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..data.naming import printable, quoted
+from ..core.naming import printable, quoted
 from ..scoring.accuracy import evaluate, true_links_per_gene
 from . import canvas
 from .canvas import BLUE, GREEN, GREY, INK, ORANGE, PINK

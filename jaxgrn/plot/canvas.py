@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
-from ..data.naming import printable
+from ..core.naming import printable
 
 # Okabe and Ito's colours, which stay apart under every kind of colour blindness.
 BLUE, ORANGE, GREEN, PINK, SKY, RED, INK = COLOURS = (

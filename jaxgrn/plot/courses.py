@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..analyses.tables import KINETICS, choice, require_levels
-from ..data.expression import Expression
+from ..core.expression import Expression
 from ..data.inputs import as_expression, gene_indices
 from . import canvas, facets
 from .canvas import BLUE

@@ -19,8 +19,8 @@ from ..analyses.tables import (
     require,
     require_levels,
 )
+from ..core.naming import lookup, printable, quoted
 from ..data.edges import ENDS, as_pairs
-from ..data.naming import lookup, printable, quoted
 from . import canvas
 
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..data.naming import printable
+from ..core.naming import printable
 from ..fit.design import NAME, Design
 from ..fit.kinetics import RULED_OUT
 from ..simulation.five_node import TIMES

@@ -12,8 +12,8 @@ from matplotlib.lines import Line2D
 
 from .. import analyses
 from ..analyses.tables import choice, levels, require, require_levels
+from ..core.naming import count
 from ..data.edges import ENDS, check_top, edge_table, in_network, one_network
-from ..data.naming import count
 from . import arrows, canvas, facets
 from .arrows import Positions
 from .canvas import GREY, LABELS

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..core.naming import quoted
+from ..core.notices import note
 from ..data.archive import load
 from ..data.edge_files import ENDS, read_network
 from ..data.files import ending, is_path
-from ..data.naming import quoted
-from ..data.notices import note
 
 
 class Accuracy(NamedTuple):

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float32, Int32
 
-from ..batch.axes import count_cells
+from .._xla.axes import count_cells
 from .tally import Tally
 
 # Bins are the leading bits of a float: 512 to each doubling of z + 4, from 1 to 4096.

@@ -6,9 +6,9 @@ import equinox as eqx
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int32
 
-from ..batch.axes import rows
-from ..batch.binning import binned_ranks
-from ..batch.sorting import tie_bounds, weight_ranks
+from .._xla.axes import rows
+from .._xla.binning import binned_ranks
+from .._xla.sorting import tie_bounds, weight_ranks
 
 Verdicts = tuple[Bool[Array, "edge null"], Bool[Array, "edge null"]]
 

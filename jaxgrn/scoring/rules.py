@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..core.naming import lookup
+from ..core.settings import require_count, require_range
 from ..data.edges import ENDS
-from ..data.naming import lookup
-from ..data.settings import require_count, require_range
 
 DEFAULT_RULE, DEFAULT_Q = "fdr", 0.05
 # The rules of Muldoon et al. 2019, as the conditions that an edge must meet.

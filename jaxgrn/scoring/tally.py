@@ -8,9 +8,9 @@ from jax import lax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int32
 
-from ..batch.axes import fold
-from ..batch.binning import MAX_SORTED
-from ..batch.sorting import slack
+from .._xla.axes import fold
+from .._xla.binning import MAX_SORTED
+from .._xla.sorting import slack
 from .ranking import BinnedRanks, SortedRanks, Verdicts
 
 

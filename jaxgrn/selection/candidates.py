@@ -7,14 +7,15 @@ import pandas as pd
 import xarray as xr
 from jaxtyping import Float
 
+from .._xla.runtime import precision
+from ..core.naming import quoted
 from ..data.edges import ENDS
-from ..data.naming import quoted
-from ..engine import kernels, lasso_path
+from ..engine import kernels
 from ..engine.driver import Driver
-from ..engine.problem import Problem
-from ..engine.runtime import precision
-from ..methods.lasso import Lasso
+from ..inference.problem import Problem
+from ..methods.lasso.method import Lasso
 from ..methods.regression import Regression
+from . import lasso_path
 
 _WHOLE_PATH, _FIRST_SLOTS = 128, 32
 

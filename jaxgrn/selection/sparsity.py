@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..core.naming import lookup
+from ..core.settings import require_count
 from ..data.edges import ENDS
 from ..data.inputs import as_expression
-from ..data.naming import lookup
-from ..data.settings import require_count
 from ..engine.driver import Driver
-from ..engine.inference import record
-from ..engine.problem import Problem
+from ..inference.confidence import record
+from ..inference.problem import Problem
 from ..methods.base import Method
-from ..methods.knockdown import Knockdown
+from ..methods.knockdown.method import Knockdown
 from . import grnic
 from .candidates import Candidates, from_method, from_stack
 

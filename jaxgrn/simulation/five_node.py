@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from ..data.naming import lookup
+from ..core.naming import lookup
 from .gates import Gate, Rule
 from .motifs import GATE_NODE, GENES, Motif
 from .parameters import Numbers, as_numbers

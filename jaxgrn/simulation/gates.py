@@ -6,7 +6,7 @@ from typing import Any
 import equinox as eqx
 from jaxtyping import Array, Float
 
-from ..data.naming import lookup
+from ..core.naming import lookup
 from .parameters import Numbers, as_numbers
 
 Rule = Callable[[Float[Array, ""], Float[Array, ""]], Float[Array, ""]]

@@ -6,7 +6,7 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
-from ..data.naming import lookup
+from ..core.naming import lookup
 
 GENES = ("A", "B", "C", "D", "E")
 GATE_NODE = GENES.index("C")

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from ..data.naming import a_few
+from ..core.naming import a_few
 
 Numbers = Float[np.ndarray | Array, "..."]
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from ..data.naming import lookup
+from ..core.naming import lookup
 from .parameters import Numbers, as_numbers
 
 Signal = Callable[[Float[Array, ""]], Float[Array, ""]]

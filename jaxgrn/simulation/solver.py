@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from ..batch.axes import fold
+from .._xla.axes import fold
 
 Scalar = Float[Array, ""]
 State = tuple[Array, ...]

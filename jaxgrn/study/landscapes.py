@@ -9,16 +9,16 @@ from typing import Any
 import jax
 import numpy as np
 
-from ..batch.samples import varies
-from ..engine.landscape import noise_draws, simulate, stimulus
-from ..engine.runtime import has_double
+from .._xla.runtime import has_double
+from ..core.samples import varies
 from ..engine.study_kernel import SCORES, Points, Setup, Task
 from ..simulation.five_node import TIMES
 from ..simulation.gates import GATES, Gate
+from ..simulation.landscape import noise_draws, simulate, stimulus
 from ..simulation.motifs import GENES, MOTIFS, Motif
 from ..simulation.noise import landscape_key
 from ..simulation.profiles import Profile
-from .design import INTERVALS, Study
+from .factors import INTERVALS, Study
 
 
 @dataclasses.dataclass(frozen=True)

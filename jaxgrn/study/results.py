@@ -20,7 +20,7 @@ from ..engine.study_kernel import SCORES
 from ..engine.workers import from_lead, is_lead
 from ..simulation.five_node import TIMES
 from ..simulation.motifs import GENES
-from .design import Study
+from .factors import Study
 
 # A part is one level of each of these, and some rows of k_a: the unit of resuming.
 PART = "method", "stimulated", "profile", "hidden_node", "noise", "interval", "k_a"

@@ -11,15 +11,15 @@ import equinox as eqx
 import numpy as np
 import xarray as xr
 
-from ..batch.samples import Shape, Timeline
-from ..data.settings import require_count
+from .._xla.runtime import has_double, n_cores, precision
+from ..core.samples import Shape, Timeline
+from ..core.settings import require_count
 from ..engine.memory import check_budget, shrinking_to_fit
 from ..engine.progress import Progress
-from ..engine.runtime import has_double, n_cores, precision
 from ..engine.study_kernel import score_points
 from ..engine.workers import Workers
 from ..methods.external import refuse_undefined
-from .design import Study
+from .factors import Study
 from .landscapes import Landscapes
 from .results import PART, Results, rows_per_part
 

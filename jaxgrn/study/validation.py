@@ -10,21 +10,21 @@ import networkx as nx
 import numpy as np
 import xarray as xr
 
-from ..batch.samples import Roles, Shape, Timeline, varies
-from ..data.settings import require_count
+from .._xla.runtime import has_double, precision
+from ..core.samples import Roles, Shape, Timeline, varies
+from ..core.settings import require_count
 from ..engine import planning, provenance
 from ..engine.kernels import Streams
 from ..engine.pool_kernel import Course, score_course
-from ..engine.problem import gene_ids
 from ..engine.progress import Progress
-from ..engine.runtime import has_double, precision
 from ..engine.study_kernel import SCORES
 from ..engine.workers import Workers
+from ..inference.problem import gene_ids
 from ..methods.base import Method
 from ..methods.external import refuse_undefined
 from ..networks.model import Model
 from ..networks.sbml import read_model
-from .design import INTERVALS, Study
+from .factors import INTERVALS, Study
 
 _MOVES = 1e-5  # The least standard deviation of a gene that responds.
 _FEWEST_GENES = 4

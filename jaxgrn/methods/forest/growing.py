@@ -13,9 +13,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
-from ...batch.axes import along, fold, positions, rows
-from ...batch.random import branch, uniform
-from ...batch.sorting import sort
+from ..._xla.axes import along, fold, positions, rows
+from ..._xla.random import branch, uniform
+from ..._xla.sorting import sort
 from .nodes import ROW, Nodes, OneNode, SmallNodes
 from .planting import Forest
 from .splitting import Candidates, Rules, best_split

@@ -13,8 +13,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32
 
-from ...batch.axes import along, fold, pick, positions, rows
-from ...batch.sorting import sort
+from ..._xla.axes import along, fold, pick, positions, rows
+from ..._xla.sorting import sort
 
 _stored = lax.optimization_barrier
 

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32, UInt32
 
-from ...batch import axes
-from ...batch.axes import count_cells, positions, rows
-from ...batch.encoding import mid_ranks, unit_length
-from ...batch.random import below, branch, sequence
-from ...batch.samples import Samples
-from ...batch.sorting import sort
+from ..._xla import axes
+from ..._xla.axes import count_cells, positions, rows
+from ..._xla.random import below, branch, sequence
+from ..._xla.sorting import sort
+from ...core.samples import Samples
+from ..encoding import mid_ranks, unit_length
 from .nodes import RUN, Features
 
 _stored = lax.optimization_barrier

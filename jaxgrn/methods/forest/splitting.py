@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32
 
-from ...batch.axes import fold, pick, positions
+from ..._xla.axes import fold, pick, positions
 from .nodes import Features, Nodes, Targets
 
 _stored = lax.optimization_barrier

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, UInt32
 
-from ...batch.random import branch, normal
+from ..._xla.random import branch, normal
 from ..profiles import Stimulus
 from ..solver import Accuracy, Scalar, integrate
 from .kinetics import Kinetics, Perturbation, State

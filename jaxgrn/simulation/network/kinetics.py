@@ -15,7 +15,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32
 
-from ...batch.axes import rows
+from ..._xla.axes import rows
 from .genes import Gene
 
 Levels = Float[Any, "gene lane"]

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
-from ...batch.axes import fold
+from ..._xla.axes import fold
 from ..solver import Accuracy, Scalar, integrate
 from .dynamics import Batch
 from .kinetics import Kinetics, Levels, Perturbation, State

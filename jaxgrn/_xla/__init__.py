@@ -1,0 +1,1 @@
+"""Array primitives with the batch last, and all that depends on the platform."""

@@ -1,1 +1,0 @@
-"""Array primitives that keep the batch of nulls on the last axis."""

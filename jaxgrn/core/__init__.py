@@ -1,0 +1,1 @@
+"""The types that everything else works on, and checks on settings."""

@@ -1,0 +1,1 @@
+"""`infer`, `confidence` and `null_weights`: from data to labelled results."""

@@ -1,0 +1,1 @@
+"""The test of responses in a perturbation screen."""

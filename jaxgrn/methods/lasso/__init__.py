@@ -1,0 +1,1 @@
+"""The LASSO, solved exactly along its path."""

@@ -1,0 +1,1 @@
+"""Sparse Bayesian regression, the default method."""
