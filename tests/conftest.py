@@ -18,7 +18,7 @@ SLOW = re.compile(
     r"|test_importances_match_scikit_learn\[shape[12]"
     r"|test_a_targets_own_past_moves|test_nulls_with_their_own_regulators"
     r"|test_devices_and_hosts_change_nothing\[1-3|match_banjo\[optional"
-    r"|test_a_point_agrees_with_a_single_run\[mider|page_run\[design"
+    r"|test_a_point_agrees_with_a_single_run\[mider|page_run\[stimulus"
     r"|test_both_importances_match_the_reference\[(?!21x5)|in_a_screen\[lasso"
     r"|test_dyngenie3_on_uneven|test_honest_on.*\[(dyngenie3|lasso)-"
 )

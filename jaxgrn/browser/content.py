@@ -22,10 +22,10 @@ class Content(NamedTuple):
 
 def settings(attrs: Mapping[str, Any]) -> dict[str, str]:
     """A result's record of its run, as text."""
-    return {name: _spelt(x) for name, x in attrs.items() if name not in _UNSHOWN}
+    return {name: _as_text(x) for name, x in attrs.items() if name not in _UNSHOWN}
 
 
-def _spelt(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if isinstance(value, list | tuple | np.ndarray):
         return a_few(map(str, value))
     return f"{value:.3g}" if isinstance(value, float) else str(value)

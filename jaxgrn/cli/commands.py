@@ -27,12 +27,12 @@ def sweep(
     if output is None and not estimate:
         raise ValueError("Name a folder for the result with -o, or pass --estimate.")
     start_jax(distributed)
-    design = jg.Study.from_toml(study)
+    plan = jg.Study.from_toml(study)
     if estimate:
-        print(design.estimate())
+        print(plan.estimate())
         return
-    jg.sweep(design, output, seed)
-    say(f"Finished {design}. Open it with jaxgrn.load({str(output)!r}).")
+    jg.sweep(plan, output, seed)
+    say(f"Finished {plan}. Open it with jaxgrn.load({str(output)!r}).")
 
 
 def evaluate(

@@ -142,8 +142,8 @@ def _found_series(draft: Draft, clock: np.ndarray) -> np.ndarray:
     # A column that only relabels the times, such as a sample number, divides nothing.
     keys = [k for k in keys if k.groupby(clock).nunique(dropna=False).max() > 1]
     # Heat and heat are one condition, but genotypes AA and Aa share their times.
-    for spelt in list(map(_respelt, keys)), keys:
-        groups = _groups(spelt, len(clock))
+    for labels in list(map(_normalised, keys)), keys:
+        groups = _groups(labels, len(clock))
         if keys and not _repeats(groups, clock).any():
             return groups
     numbers = _restarts(groups, clock)
@@ -160,7 +160,7 @@ def _found_series(draft: Draft, clock: np.ndarray) -> np.ndarray:
     return groups
 
 
-def _respelt(labels: pd.Series) -> pd.Series:
+def _normalised(labels: pd.Series) -> pd.Series:
     text = labels.astype("string").str.normalize("NFKC")
     return text.str.casefold().str.strip(" .")
 

@@ -95,8 +95,8 @@ def check_output(
             f"No format goes by the ending of {path}. End it in .tsv, .csv, .xlsx, "
             ".graphml or .nc, or name a format, such as format='tsv'."
         )
-    spelt = fitting[0] if format is None else str(format).removeprefix(".")
-    name = lookup(spelt, {name: name for name in FORMATS}, "format")
+    word = fitting[0] if format is None else str(format).removeprefix(".")
+    name = lookup(word, {name: name for name in FORMATS}, "format")
     endings, compresses, _ = FORMATS[name]
     if (suffix if fitting else "") not in endings:
         raise ValueError(

@@ -109,7 +109,7 @@ def search_all(
         return climb(landscape, family, task[1], n_steps, seed)
 
     tasks, climbs = list(itertools.product(choices, starts)), []
-    with precision(double=True), Progress("Design", len(tasks), progress) as bar:
+    with precision(double=True), Progress("Stimulus", len(tasks), progress) as bar:
         for finished in run_tasks(work, tasks):
             climbs.append(finished)
             bar.advance(1)

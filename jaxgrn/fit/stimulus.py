@@ -21,7 +21,7 @@ from ..study.sweeping import sweep
 from . import surrogate
 from .ascent import search_all
 from .circuits import pairs, stacks
-from .design import NAME, Design, mean_scores
+from .designed import NAME, DesignedStimulus, mean_scores
 from .ranges import rising_pair
 
 _MOST_PIECES, _MOST_STEPS, _MOST_LEVEL = 40, 100_000, 1e6
@@ -47,14 +47,14 @@ def design_stimulus(
     n_nulls: int = 100,
     seed: int = 0,
     progress: bool = True,
-) -> Design:
+) -> DesignedStimulus:
     """Find the stimulus, and its receiving nodes, that best reveal some true edges.
 
     Args:
         motif: The motif expected, or a list of those that are plausible.
         gate: Likewise the gates; by default all six.
         stimulated: The choices of receiving nodes; by default `"AB"`, `"A"` and `"B"`.
-        method: The method that scores the design. The search follows correlation,
+        method: The method that scores the stimulus. The search follows correlation,
             lagged if the method is.
         edges: The true edges to reveal, such as `"A->C"`, or `"all"`.
         k: The plausible values of both k_a and k_b.
@@ -105,7 +105,7 @@ def design_stimulus(
     profile = Profile(best["levels"].values, jumps, name=NAME)
     trial = Study(**vars(study) | {"profiles": [profile, *PROFILES], "k": fresh_k})
     swept = sweep(trial, seed=seed, progress=progress)
-    return Design(
+    return DesignedStimulus(
         profile, best["stimulated"].item(), mean_scores(swept, wanted), swept, search
     )
 
@@ -116,12 +116,12 @@ def _held_out(k: list[float], given: Any) -> list[float]:
         if shared := [f"{x:g}" for x in fresh if np.isclose(x, k, 1e-6, 0).any()]:
             raise ValueError(
                 f"`held_out_k` shares {a_few(shared)} with `k`, which would flatter "
-                "the design. Choose other values."
+                "the stimulus. Choose other values."
             )
         return fresh
     if len(k) < 2 or min(k) == 0:
         raise ValueError(
-            "The design is scored midway between the values of `k`, on a log scale. "
+            "The stimulus is scored midway between the values of `k`, on a log scale. "
             "Give two or more above 0, or give `held_out_k`."
         )
     return [(low * high) ** 0.5 for low, high in itertools.pairwise(sorted(k))]

@@ -29,7 +29,7 @@ _MOST_CORRELATION = 1 - 1e-6
 
 
 class Landscape(eqx.Module):
-    """All that a design is judged on. The built-in circuits come first."""
+    """All that a stimulus is judged on. The built-in circuits come first."""
 
     stacks: tuple[Stack, ...]
     k: Float[Any, "2 point"]

@@ -48,9 +48,9 @@ def protocol(
     if not isinstance(kind, str):
         kind, shifts = "custom", _given_shifts(kind, names)
     else:
-        spelt = kind.lower().replace(" ", "_").replace("-", "_").replace("d_t", "dt")
+        word = kind.lower().replace(" ", "_").replace("-", "_").replace("d_t", "dt")
         kind = lookup(
-            spelt if spelt in _KINDS else spelt.rstrip("s"), _KINDS, "experiment"
+            word if word in _KINDS else word.rstrip("s"), _KINDS, "experiment"
         )
     if which is not None and kind in ("wildtype", "custom"):
         raise ValueError(f"`genes` does not apply to {kind} experiments. Leave it out.")

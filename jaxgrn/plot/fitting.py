@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..core.naming import printable
-from ..fit.design import NAME, Design
+from ..fit.designed import NAME, DesignedStimulus
 from ..fit.kinetics import RULED_OUT
 from ..simulation.five_node import TIMES
 from . import canvas
@@ -101,13 +101,13 @@ def _rate(ax: Axes, result: xr.Dataset, k_range: Any) -> None:
     ax.set_xlabel(f"{result['parameter'].item()}, with its 95% interval")
 
 
-def stimulus(design: Design) -> Figure:
+def stimulus(design: DesignedStimulus) -> Figure:
     """Draw a designed stimulus, and its ERS beside those of the standard profiles.
 
     Args:
         design: What `design_stimulus` returns.
     """
-    if not isinstance(design, Design):
+    if not isinstance(design, DesignedStimulus):
         raise TypeError(
             "`stimulus` draws what `jg.design_stimulus` returns. For any profile, use "
             "`trajectories(jg.stimulus(profile))`."

@@ -1,4 +1,4 @@
-"""`Design`: a designed stimulus, beside the standard profiles."""
+"""`DesignedStimulus`: what the search found, beside the standard profiles."""
 
 import dataclasses
 
@@ -12,7 +12,7 @@ NAME = "designed"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Design:
+class DesignedStimulus:
     """A stimulus, and how it compares with the standard ones.
 
     Attributes:
@@ -36,7 +36,7 @@ class Design:
 
     @property
     def table(self) -> pd.DataFrame:
-        """The design, and each standard profile at its best nodes; the best first."""
+        """The stimulus, and each standard profile at its best nodes; the best first."""
         table = self.scores.to_dataframe().reset_index()
         table = table[
             (table["profile"] != NAME) | (table["stimulated"] == self.stimulated)
