@@ -20,7 +20,7 @@ _heads_target = matcher(r"target([ _]?gene)?|to|(gene|node)[ _]?2")
 def write_edges(table: pd.DataFrame, path: FilePath, **options: Any) -> None:
     """`write_text`, such that no gene name can run as a spreadsheet formula."""
     names = {end: protected(table[end]) for end in ENDS}
-    write_text(table.assign(**names), path, **options)
+    write_text([table.assign(**names)], path, **options)
 
 
 def read_network(path: FilePath) -> pd.DataFrame:

@@ -1,7 +1,9 @@
 """Edge tables: a result as one row per edge, best first."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,8 +19,8 @@ if TYPE_CHECKING:
 
 SCORES = ["iw", "sign", "nw", "es", "ers", "p", "q", "selected"]
 
-_Key = Callable[[np.ndarray], np.ndarray]  # From cells, as [2, edge], to numbers.
-_BLOCK_CELLS = 2**18
+_Scores = dict[str, np.ndarray]
+_BLOCK_CELLS, _SLICE_ROWS = 2**18, 2**16
 
 
 def edge_table(result: "Result", top: int | None = None) -> pd.DataFrame:
@@ -30,31 +32,85 @@ def edge_table(result: "Result", top: int | None = None) -> pd.DataFrame:
     Args:
         result: What `confidence`, `infer` or `select_sparsity` returns, or one network
             of a sweep.
-        top: Keep only this many rows. The others are never built.
+        top: Keep only this many rows. The others are never built, and a result that
+            is still on disk is read a block at a time.
 
     Returns:
         `source`, `target`, and those of `iw`, `sign`, `nw`, `es`, `ers`, `p`, `q` and
         `selected` that the result has.
     """
-    check_top(top)
-    network = one_network(result)
-    scores = {name: network[name].to_numpy() for name in SCORES if name in network}
-    names = [network[end].to_numpy().astype(object) for end in ENDS]
-    keys = _sort_keys(scores, names)
-    if top is None:
-        cells = np.argwhere(~np.isnan(scores["iw"])).T
-    else:
-        cells = _best_cells(scores["iw"], keys, top)
-    rows, columns = cells[:, np.lexsort([key(cells) for key in reversed(keys)])]
-    table = pd.DataFrame(
-        {"source": names[0][rows], "target": names[1][columns]}
-        | {name: matrix[rows, columns] for name, matrix in scores.items()}
-    )
-    if "sign" in table:
-        table["sign"] = table["sign"].fillna(0).astype(int)
-    if "selected" in table:
-        table["selected"] = table["selected"] == 1
-    return table
+    return Ranking.of(result, top).table()
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Edges in order, whose rows are built only when they are asked for.
+
+    Attributes:
+        names: of the sources, and of the targets.
+        scores: flat, over every cell of [source, target] or over those in "cell".
+        order: the places in `scores` of the edges, best first.
+    """
+
+    names: list[np.ndarray]
+    scores: _Scores
+    order: np.ndarray
+
+    @classmethod
+    def of(cls, result: "Result", top: int | None = None) -> Self:
+        """Rank the edges as `edge_table` does."""
+        check_top(top)
+        network = _unloaded_network(result)
+        names = [network[end].to_numpy().astype(object) for end in ENDS]
+        by_name = [np.argsort(x) for x in names]
+        if top is None or top >= network["iw"].size:
+            scores = _flat(network)
+            order = _cells(by_name[0], by_name[1], len(names[1]))
+            order = order[~np.isnan(scores["iw"])[order]]
+        else:
+            scores = _best(network, [np.argsort(x) for x in by_name], top)
+            order = np.argsort(scores.pop("alphabetical"))
+        # One key at a time, the least important first: `lexsort` would hold them all.
+        for name in reversed(_criteria(scores)):
+            order = order[np.argsort(_badness(scores, name, order), kind="stable")]
+        return cls(names, scores, order)
+
+    def table(self, rows: slice = slice(None)) -> pd.DataFrame:
+        """These rows of the edge table."""
+        chosen = self.order[rows]
+        ends = zip(ENDS, self.names, self._ends(chosen), strict=True)
+        table = {end: names[places] for end, names, places in ends}
+        table |= {n: self.scores[n][chosen] for n in SCORES if n in self.scores}
+        if "sign" in table:
+            table["sign"] = np.nan_to_num(table["sign"]).astype(int)
+        if "selected" in table:
+            table["selected"] = table["selected"] == 1
+        return pd.DataFrame(table, copy=False)
+
+    def tables(self) -> Iterator[pd.DataFrame]:
+        """The edge table in slices, of which there is always one."""
+        for first in range(0, max(1, len(self.order)), _SLICE_ROWS):
+            yield self.table(slice(first, first + _SLICE_ROWS))
+
+    def genes(self) -> list[str]:
+        """The genes that have an edge, in order of name."""
+        genes = set()
+        for names, places in zip(self.names, self._ends(self.order), strict=True):
+            used = np.zeros(len(names), bool)
+            used[places] = True
+            genes |= set(names[used])
+        return sorted(genes)
+
+    def by_weight(self) -> Self:
+        """Only the edges that have weight, and only that score, the highest first."""
+        scores = {n: x for n, x in self.scores.items() if n in ("iw", "cell")}
+        order = self.order[scores["iw"][self.order] > 0]
+        order = order[np.argsort(_badness(scores, "iw", order), kind="stable")]
+        return replace(self, scores=scores, order=order)
+
+    def _ends(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        cells = self.scores["cell"][chosen] if "cell" in self.scores else chosen
+        return np.divmod(cells, max(1, len(self.names[1])))
 
 
 def in_network(scores: "xr.Dataset") -> "xr.DataArray":
@@ -64,6 +120,11 @@ def in_network(scores: "xr.Dataset") -> "xr.DataArray":
 
 def one_network(result: "Result") -> "xr.Dataset":
     """The scores of `result` as [source, target] matrices, labelled with text."""
+    return _unloaded_network(result).compute().transpose(*ENDS)
+
+
+def _unloaded_network(result: "Result") -> "xr.Dataset":
+    """Not transposed, which would index every cell of a result that is on disk."""
     import xarray as xr  # Reading a file of edges does without it.
 
     if isinstance(result, xr.DataArray):
@@ -101,8 +162,9 @@ def one_network(result: "Result") -> "xr.Dataset":
             f"The result holds many networks, over {quoted(several)}. Pick one with "
             "`.sel`, or keep them all with `jg.save`."
         )
-    labels = {end: network[end].to_numpy().astype(str) for end in ENDS}
-    return network.squeeze(others).transpose(*ENDS).assign_coords(labels).compute()
+    # Through objects, as a store's variable-width strings cannot be cast directly.
+    labels = {end: network[end].to_numpy().astype(object).astype(str) for end in ENDS}
+    return network.squeeze(others).assign_coords(labels)
 
 
 def as_pairs(edges: Any) -> list[tuple[str, str]]:
@@ -124,36 +186,70 @@ def check_top(top: object) -> None:
         require_count("top", top, 1)
 
 
-def _sort_keys(scores: dict[str, np.ndarray], names: list[np.ndarray]) -> list[_Key]:
-    """What edges are ordered by, most important first; lower is better."""
-
-    def by_score(name: str, direction: float) -> _Key:
-        return lambda cells: np.fmin(direction * scores[name][tuple(cells)], np.inf)
-
-    def by_name(axis: int) -> _Key:
-        places = np.argsort(np.argsort(names[axis]))
-        return lambda cells: places[cells[axis]]
-
-    first = {"q": 1.0} if "q" in scores else {"selected": -1.0}
-    directions = first | {"p": 1.0, "iw": -1.0}
-    keys = [by_score(*pair) for pair in directions.items() if pair[0] in scores]
-    return [*keys, by_name(0), by_name(1)]
+def _flat(network: "xr.Dataset") -> _Scores:
+    loaded = network.compute().transpose(*ENDS)
+    return {str(name): matrix.to_numpy().ravel() for name, matrix in loaded.items()}
 
 
-def _best_cells(weights: np.ndarray, keys: list[_Key], top: int) -> np.ndarray:
-    """The `top` best edges in any order, looking at a few sources at a time."""
-    best = np.empty((2, 0), int)
-    step = max(1, max(_BLOCK_CELLS, top) // max(1, weights.shape[1]))
-    for first in range(0, len(weights), step):
-        block = np.argwhere(~np.isnan(weights[first : first + step])).T
-        block[0] += first
-        tied, ahead, wanted = np.hstack([best, block]), [], top
-        for key in keys:
-            if tied.shape[1] <= wanted:
-                break
-            values = key(tied)
-            cut = np.partition(values, wanted - 1)[wanted - 1]
-            ahead.append(tied[:, values < cut])
-            tied, wanted = tied[:, values == cut], wanted - ahead[-1].shape[1]
-        best = np.hstack([*ahead, tied])
+def _cells(rows: np.ndarray, columns: np.ndarray, width: int) -> np.ndarray:
+    """Where these rows and columns cross in a flattened matrix."""
+    kind = np.int32 if (int(rows.max(initial=0)) + 1) * width < 2**31 else np.int64
+    return np.add.outer((rows * width).astype(kind), columns.astype(kind)).ravel()
+
+
+def _criteria(scores: _Scores) -> list[str]:
+    """What edges are ordered by, most important first."""
+    names = "q" if "q" in scores else "selected", "p", "iw", "alphabetical"
+    return [name for name in names if name in scores]
+
+
+def _badness(scores: _Scores, name: str, places: np.ndarray) -> np.ndarray:
+    """A criterion for some edges, such that lower is better and NaN is worst."""
+    values = scores[name][places] * (-1.0 if name in ("selected", "iw") else 1.0)
+    return np.fmin(values, np.inf, out=values)
+
+
+def _best(network: "xr.Dataset", alphabetical: list[np.ndarray], top: int) -> _Scores:
+    """The `top` best edges in any order, loading one block of the scores at a time."""
+    width = network.sizes["target"]
+    best: _Scores = {}
+    for rows, columns in _blocks(network["iw"], max(_BLOCK_CELLS, top)):
+        block = _flat(network.isel(source=rows, target=columns))
+        sources, targets = np.r_[rows], np.r_[columns]
+        block["cell"] = _cells(sources, targets, width)
+        block["alphabetical"] = _cells(
+            alphabetical[0][sources], alphabetical[1][targets], width
+        )
+        block = _leading(block, top)
+        joined = {n: np.append(best.get(n, x[:0]), x) for n, x in block.items()}
+        best = _leading(joined, top)
     return best
+
+
+def _blocks(weights: "xr.DataArray", n_cells: int) -> Iterator[tuple[slice, ...]]:
+    """Blocks of whole chunks, so that each chunk of a store is read once."""
+    n_rows, n_columns = (weights.sizes[end] for end in ENDS)
+    chunks = weights.encoding.get("preferred_chunks", {})
+    height, width = (chunks.get(end, 1) for end in ENDS)
+    width = min(n_columns, width * max(1, n_cells // (height * width)))
+    height *= max(1, n_cells // (height * width))
+    return product(
+        *(
+            [slice(first, min(first + step, size)) for first in range(0, size, step)]
+            for size, step in [(n_rows, height), (n_columns, width)]
+        )
+    )
+
+
+def _leading(scores: _Scores, top: int) -> _Scores:
+    """The `top` best of these edges, in any order."""
+    tied, ahead = np.flatnonzero(~np.isnan(scores["iw"])), []
+    for name in _criteria(scores):
+        if len(tied) <= top:
+            break
+        values = _badness(scores, name, tied)
+        cut = np.partition(values, top - 1)[top - 1]
+        ahead.append(tied[values < cut])
+        tied, top = tied[values == cut], top - len(ahead[-1])
+    chosen = np.concatenate([*ahead, tied])
+    return {name: values[chosen] for name, values in scores.items()}

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,14 +12,15 @@ import xarray as xr
 from ..core.labels import matcher
 from ..core.naming import lookup, quoted
 from . import archive
-from .edge_files import ENDS, write_edges
-from .edges import check_top, edge_table, in_network, one_network
+from .edge_files import ENDS
+from .edges import Ranking, check_top, edge_table, in_network, one_network
 from .files import (
     FilePath,
     check_writable,
     check_xml,
     ending,
     opened,
+    protected,
     write_text,
     written,
 )
@@ -114,9 +116,10 @@ def check_output(
 
 def _table_writer(separator: str) -> Callable[[Result, FilePath, int | None], None]:
     def write_table(result: Result, path: FilePath, top: int | None) -> None:
-        table = edge_table(result, top)
-        write_edges(table, path, separator=separator)
-        if dates := list(filter(_looks_like_a_date, _genes(table))):
+        edges = Ranking.of(result, top)
+        names = [protected(pd.Series(x)).to_numpy(object) for x in edges.names]
+        write_text(replace(edges, names=names).tables(), path, separator=separator)
+        if dates := list(filter(_looks_like_a_date, edges.genes())):
             warnings.warn(
                 f"A spreadsheet that opens {path} may turn {quoted(dates)} into "
                 "dates. In a .xlsx file they stay text.",
@@ -171,20 +174,17 @@ def _write_graphml(result: Result, path: FilePath, top: int | None) -> None:
 
 
 def _write_scenic(result: Result, path: FilePath, top: int | None) -> None:
-    table = _by_weight(result, top)
-    write_text(table.set_axis(["TF", "target", "importance"], axis=1), path)
+    # Like DREAM, it takes a listed edge as present, and ranks by its one number.
+    tables = Ranking.of(result, top).by_weight().tables()
+    headings = ["TF", "target", "importance"]
+    write_text((table.set_axis(headings, axis=1) for table in tables), path)
 
 
 def _write_dream(result: Result, path: FilePath, top: int | None) -> None:
-    table = _by_weight(result, top)
-    table["iw"] /= table["iw"].max()  # DREAM's scores run from 0 to 1.
-    write_text(table, path, header=False)
-
-
-def _by_weight(result: Result, top: int | None) -> pd.DataFrame:
-    """For programs that take a listed edge as present, and rank by its one number."""
-    table = edge_table(result, top)[[*ENDS, "iw"]]
-    return table[table["iw"] > 0].sort_values("iw", ascending=False, kind="stable")
+    edges = Ranking.of(result, top).by_weight()
+    highest = edges.table(slice(1))["iw"].max()  # DREAM's scores run from 0 to 1.
+    tables = (table.assign(iw=table["iw"] / highest) for table in edges.tables())
+    write_text(tables, path, header=False)
 
 
 def _genes(table: pd.DataFrame) -> list[str]:

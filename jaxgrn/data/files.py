@@ -20,7 +20,6 @@ from ..core.naming import quoted
 FilePath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**34
-_ROWS_AT_ONCE = 2**16
 # A spreadsheet shows a would-be formula as text if an apostrophe leads. Names that
 # already look protected get one too, so that taking one off is always right.
 _FORMULA = r"('*[-=+@])"
@@ -150,22 +149,35 @@ def filled(folder: Path) -> Iterator[Path]:
 
 
 def write_text(
-    table: pd.DataFrame, path: FilePath, *, header: bool = True, separator: str = ""
+    tables: Iterable[pd.DataFrame],
+    path: FilePath,
+    *,
+    header: bool = True,
+    separator: str = "",
 ) -> None:
-    """Write `table` whole or not at all; by default with tabs, or commas for .csv."""
+    """Write a table's slices, all or none; by default with tabs, or commas for .csv."""
     separator = separator or ("," if ending(path) == ".csv" else "\t")
     with written(path) as file, opened(file, "wt", "utf-8") as text:
         writer = csv.writer(text, delimiter=separator, lineterminator="\n")
-        writer.writerows([table.columns] * header)
-        for first in range(0, len(table), _ROWS_AT_ONCE):
-            part = table.iloc[first : first + _ROWS_AT_ONCE]
-            writer.writerows(zip(*(_spelt(x) for _, x in part.items()), strict=True))
+        for number, table in enumerate(tables):
+            writer.writerows([table.columns] * (header and not number))
+            cells = [_as_text(column) for _, column in table.items()]
+            kinds = zip(cells, table.dtypes, strict=True)
+            words = "".join("".join(x) for x, kind in kinds if kind.kind not in "biuf")
+            rows = zip(*cells, strict=True)
+            if any(mark in words for mark in f'{separator}"\r\n'):
+                writer.writerows(rows)
+            else:  # With nothing to quote, joining is several times faster.
+                text.write("\n".join([*map(separator.join, rows), ""]))
 
 
-def _spelt(column: pd.Series) -> list[str]:
-    """Scores repeat, and spelling a number is most of the cost of writing it."""
-    codes, values = pd.factorize(column)
-    return np.array([*map(str, np.asarray(values)), ""], object)[codes].tolist()
+def _as_text(column: pd.Series) -> list[str]:
+    """Scores repeat, and formatting a number is most of the cost of writing it."""
+    codes, distinct = pd.factorize(column)
+    values = np.asarray(distinct)
+    # Python's own numbers print faster, but would give a float32 false digits.
+    items = values if values.dtype in (np.float16, np.float32) else values.tolist()
+    return np.array([*map(str, items), ""], object)[codes].tolist()
 
 
 def ending(path: FilePath) -> str:
