@@ -1,39 +1,59 @@
 """A screen's design: which gene each sample perturbs, and in which direction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from .axes import has_labels, in_sample_order
 from .labels import perturbed_by
+from .matrices import (
+    Matrix,
+    blocks,
+    canonical,
+    columns,
+    count_nonzero,
+    find_gaps,
+    floats,
+    is_sparse,
+)
 from .naming import a_few, count, did_you_mean, lookup, quoted
+from .series import stack_series
 
 Effect = Literal["lower", "raise"]
+# A design's shape, and the rows, columns and values of its entries.
+_Entries = tuple[tuple[int, int], Any, Any, Any]
 
 _SIGNS = {"lower": -1.0, "raise": 1.0}
 # A design is refused only if most of it is wrong, and by far more than chance.
 _WRONG_SHARE, _WRONG_Z = 0.8, 4.0
 
 
-def by_position(
-    design: Any, genes: Sequence[str], samples: Sequence[str] | None, n_samples: int
-) -> Any:
-    """Turn a design that names genes into [sample, gene]; leave numbers as they are."""
+def design_matrix(
+    design: Any, values: Matrix, genes: Sequence[str], samples: Sequence[str] | None
+) -> Matrix:
+    """Any form of design as [sample, gene]; sparse if it or the `values` are."""
+    shape = values.shape
+    if isinstance(design, pd.DataFrame | pd.Series) and _shares_labels(design, samples):
+        design = in_sample_order(design, samples or (), "The design")
     if isinstance(design, str):
-        return _diagonal(design, n_samples, len(genes))
-    if isinstance(design, pd.DataFrame | pd.Series):
-        design = _in_sample_order(design, samples)
-    if isinstance(design, pd.DataFrame):
-        return _in_gene_order(design, genes)
-    if not lists_names(design):
-        return design
-    if len(design) != n_samples:
+        design = _filled(_diagonal(design, *shape), is_sparse(values))
+    elif isinstance(design, pd.DataFrame):
+        design = _filled(_from_frame(design, genes), is_sparse(values))
+    elif lists_names(design):
+        design = _filled(_from_names(list(design), shape[0], genes), is_sparse(values))
+    matrix, _ = stack_series(design, "design")
+    if matrix.shape != shape:
         raise ValueError(
-            f"`design` has {count(len(design), 'name')} for "
-            f"{count(n_samples, 'sample')}. Give one each, with 'control' for none."
+            f"`design` must be [sample, gene] like the values, {shape}, but is "
+            f"{matrix.shape}."
         )
-    return _from_names(list(design), genes)
+    if len(find_gaps(matrix)[0]):
+        raise ValueError("`design` has NaN or infinite entries; 0 is unperturbed.")
+    if is_sparse(values) or is_sparse(matrix):
+        return canonical(matrix, "design", np.float64)
+    return matrix
 
 
 def lists_names(design: Any) -> bool:
@@ -42,7 +62,7 @@ def lists_names(design: Any) -> bool:
     return is_flat and any(isinstance(item, str | None) for item in design)
 
 
-def directed(design: np.ndarray, effect: Effect | None) -> np.ndarray:
+def directed(design: Matrix, effect: Effect | None) -> Matrix:
     """Give every perturbation the sign of `effect`, if there is one."""
     if effect is None:
         return design
@@ -51,22 +71,21 @@ def directed(design: np.ndarray, effect: Effect | None) -> np.ndarray:
         raise ValueError(
             "The design both lowers and raises genes, so leave `effect` out."
         )
-    return np.where(design == 0, 0.0, sign * np.abs(design))
+    return sign * abs(design) + 0.0  # Adding 0 clears the sign of -0.
 
 
-def summary(design: np.ndarray) -> str:
+def summary(design: Matrix) -> str:
     """Say what a design does: "10 genes knocked down"."""
     lowers, raises = design.min() < 0, design.max() > 0
     how = "perturbed" if lowers == raises else "knocked down" if lowers else "raised"
-    return f"{count(design.any(axis=0).sum(), 'gene')} {how}"
+    return f"{count((count_nonzero(design) > 0).sum(), 'gene')} {how}"
 
 
-def check_direction(values: np.ndarray, design: np.ndarray) -> None:
+def check_direction(values: Matrix, design: Matrix) -> None:
     """Raise `ValueError` if the perturbed genes plainly move against the design."""
     n_wrong = n_moved = 0
     rank_sum = variance = 0.0
-    for gene in np.flatnonzero(design.any(axis=0) & ~design.all(axis=0)):
-        levels, signs = values[:, gene], np.sign(design[:, gene])
+    for levels, signs in _partly_perturbed(values, design):
         rest, hit = np.sort(levels[signs == 0]), levels[signs != 0]
         signs = signs[signs != 0]
         sides = signs * np.sign(hit - np.median(rest))
@@ -93,7 +112,15 @@ def check_direction(values: np.ndarray, design: np.ndarray) -> None:
     )
 
 
-def _diagonal(word: str, n_samples: int, n_genes: int) -> np.ndarray:
+def _partly_perturbed(values: Matrix, design: Matrix) -> Iterator[tuple[Any, Any]]:
+    """The levels and signs of each gene that some samples perturb and some do not."""
+    genes = np.flatnonzero(count_nonzero(design) % design.shape[0])
+    for block in blocks(values, genes):
+        signs = np.sign(columns(design, block))
+        yield from zip(columns(values, block).T, signs.T, strict=True)
+
+
+def _diagonal(word: str, n_samples: int, n_genes: int) -> _Entries:
     if word != "diagonal":
         raise ValueError(
             f"`design` must be 'diagonal', a gene per sample or a matrix, not {word!r}."
@@ -104,53 +131,65 @@ def _diagonal(word: str, n_samples: int, n_genes: int) -> np.ndarray:
             f"there are {count(n_samples, 'row')} for {count(n_genes, 'gene')}. Name "
             "the perturbed genes in a column headed 'perturbation'."
         )
-    return np.tile(np.diag(np.full(n_genes, -1.0)), (n_samples // n_genes, 1))
+    rows = np.arange(n_samples)
+    return (n_samples, n_genes), rows, rows % n_genes, np.full(n_samples, -1.0)
 
 
-def _from_names(labels: list[Any], genes: Sequence[str]) -> np.ndarray:
-    columns = {gene: column for column, gene in enumerate(genes)}
-    hits = [perturbed_by(label, columns) for label in labels]
+def _from_names(labels: list[Any], n_samples: int, genes: Sequence[str]) -> _Entries:
+    if len(labels) != n_samples:
+        raise ValueError(
+            f"`design` has {count(len(labels), 'name')} for "
+            f"{count(n_samples, 'sample')}. Give one each, with 'control' for none."
+        )
+    places = {gene: place for place, gene in enumerate(genes)}
+    hits = [dict.fromkeys(perturbed_by(label, places)) for label in labels]
     named = dict.fromkeys(name for names in hits for name in names)
-    if unknown := [name for name in named if name not in columns]:
+    if unknown := [name for name in named if name not in places]:
         hints = (f"{name!r}{did_you_mean(name, genes)}" for name in unknown)
         raise ValueError(
             f"The design names genes that were not measured: "
             f"{a_few(hints, len(unknown))}. Correct them, drop their samples, or call "
             "them 'control' if they perturb nothing."
         )
-    design = np.zeros((len(labels), len(genes)))
-    for row, names in enumerate(hits):
-        design[row, [columns[name] for name in names]] = -1
+    rows = np.repeat(np.arange(n_samples), list(map(len, hits)))
+    perturbed = np.array([places[name] for names in hits for name in names], int)
+    return (n_samples, len(genes)), rows, perturbed, np.full(len(rows), -1.0)
+
+
+def _shares_labels(design: Any, samples: Sequence[str] | None) -> bool:
+    labels = map(str, design.index) if has_labels(design.index) else ()
+    return not set(samples or ()).isdisjoint(labels)
+
+
+def _from_frame(design: pd.DataFrame, genes: Sequence[str]) -> _Entries:
+    shape, places = design.shape, np.arange(design.shape[1])
+    if has_labels(design.columns):
+        names = pd.Index([str(name).strip() for name in design.columns])
+        if len(unknown := names.difference(genes)):
+            raise ValueError(
+                f"The design's columns must be measured genes, but {quoted(unknown)} "
+                "are not. Correct or drop them; samples go in rows."
+            )
+        if len(repeated := names[names.duplicated()]):
+            raise ValueError(
+                f"The design repeats {quoted(repeated)}. Keep one of each."
+            )
+        shape, places = (len(design), len(genes)), pd.Index(genes).get_indexer(names)
+    rows, strengths = [np.empty(0, int)], [np.empty(0)]
+    for _, column in design.items():  # One at a time, as they may be sparse.
+        numbers = floats(column, "design")
+        rows.append(np.flatnonzero(numbers))
+        strengths.append(numbers[rows[-1]])
+    perturbed = np.repeat(places, list(map(len, rows[1:])))
+    return shape, np.concatenate(rows), perturbed, np.concatenate(strengths)
+
+
+def _filled(entries: _Entries, sparse: bool) -> Matrix:
+    shape, rows, genes, strengths = entries
+    if sparse:
+        from scipy.sparse import csc_array
+
+        return csc_array((strengths, (rows, genes)), shape=shape)
+    design = np.zeros(shape)
+    design[rows, genes] = strengths
     return design
-
-
-def _in_sample_order(design: Any, samples: Sequence[str] | None) -> Any:
-    """Match rows by label where both sides have labels in common."""
-    labels = list(map(str, design.index))
-    if samples is None or isinstance(design.index, pd.RangeIndex):
-        return design
-    if labels == list(samples) or set(labels).isdisjoint(samples):
-        return design
-    rows = {label: row for row, label in enumerate(labels)}
-    if len(rows) < len(labels):
-        raise ValueError(
-            "The design's row labels repeat, and are not in the order of the data's. "
-            "Give both the same order."
-        )
-    if absent := [sample for sample in samples if sample not in rows]:
-        raise ValueError(f"The design lacks the samples {quoted(absent)}. Add them.")
-    return design.iloc[[rows[sample] for sample in samples]]
-
-
-def _in_gene_order(design: pd.DataFrame, genes: Sequence[str]) -> pd.DataFrame:
-    if isinstance(design.columns, pd.RangeIndex):
-        return design
-    design = design.rename(columns=lambda name: str(name).strip())
-    if len(unknown := design.columns.difference(genes)):
-        raise ValueError(
-            f"The design's columns must be measured genes, but {quoted(unknown)} are "
-            "not. Correct or drop them; samples go in rows."
-        )
-    if len(repeated := design.columns[design.columns.duplicated()]):
-        raise ValueError(f"The design repeats {quoted(repeated)}. Keep one of each.")
-    return design.reindex(columns=list(genes), fill_value=0)

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int32, PyTree, Shaped, UInt32
 
-from ..data.screens import FEW_EXPERIMENTS, experiments
+from .screens import FEW_EXPERIMENTS, experiments
 
 # A gene is flat if it spans no more than this share of its level.
 FLAT = 1e-9

@@ -1,4 +1,4 @@
-"""Checks on settings and sizes, with messages that say what is allowed."""
+"""Checks on settings, with messages that say what is allowed."""
 
 import math
 import numbers
@@ -6,9 +6,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-import psutil
-
-_BYTES_PER_VALUE = 24  # Dense, in float64, and copied while it is checked.
 
 
 def require_count(name: str, value: object, low: int, high: float = math.inf) -> None:
@@ -30,17 +27,6 @@ def require_type(name: str, value: object, kind: Any, wanted: str) -> None:
     """Raise unless `value` is of this `kind`, which `wanted` puts in words."""
     if not isinstance(value, kind):
         raise TypeError(f"`{name}` must be {wanted}, not {type(value).__name__}.")
-
-
-def require_room(*shape: int) -> None:
-    """Raise `MemoryError` unless a dense table of this shape can be worked on."""
-    needed = _BYTES_PER_VALUE * math.prod(map(int, shape))
-    if needed > (free := psutil.virtual_memory().available):
-        raise MemoryError(
-            f"A table of {' by '.join(f'{size:,}' for size in shape)} values needs "
-            f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. Keep fewer "
-            "samples, or only the most variable genes."
-        )
 
 
 def distinct(argument: str, given: Any, resolve: Callable[[Any], Any]) -> list[Any]:

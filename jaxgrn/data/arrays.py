@@ -1,6 +1,7 @@
 """MATLAB and NumPy files: named arrays with no labels on their axes."""
 
 import fnmatch
+import math
 import os
 import pickle
 import re
@@ -12,8 +13,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ..core.expression import dense, floats
 from ..core.labels import Axis
+from ..core.matrices import Matrix, checked, dense, floats, is_sparse, stacked
 from ..core.naming import a_few, lookup, quoted
 from ..core.notices import note
 from .draft import Draft
@@ -31,6 +32,10 @@ _NOT_NUMPY = (
     "not a file of plain NumPy arrays, or damaged. Pickled objects are never loaded, "
     "as they can run code; save numbers and strings with `numpy.savez`."
 )
+_NOT_SPARSE = (
+    "not a sparse matrix of real numbers, or damaged. Save it again with "
+    "`scipy.sparse.save_npz`."
+)
 
 
 def load_variables(file: Path) -> dict[str, Any]:
@@ -41,7 +46,20 @@ def load_variables(file: Path) -> dict[str, Any]:
                 return dict(_flattened(_load_mat(stream)))
         with parsing(_NOT_NUMPY):
             loaded = np.load(stream, allow_pickle=False)
-            return {file.stem: loaded} if hasattr(loaded, "ndim") else dict(loaded)
+            if hasattr(loaded, "ndim"):
+                return {file.stem: loaded}
+            if not {"format", "shape", "data"} <= set(loaded):
+                return dict(loaded)
+        with parsing(_NOT_SPARSE):
+            from scipy.sparse import load_npz
+
+            stream.seek(0)
+            return {file.stem: _sound(load_npz(stream))}
+
+
+def _sound(value: Any) -> Any:
+    """A damaged sparse matrix would crash whatever first used it."""
+    return checked(value, "variable") if is_sparse(value) else value
 
 
 def _load_mat(stream: BinaryIO) -> dict[str, Any]:
@@ -68,8 +86,11 @@ def _flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
         elif not name.startswith("__"):
             if getattr(value, "dtype", None) == np.dtype(object):
                 # MATLAB's empty cell, '', arrives as an empty array.
-                value = [cell if np.size(cell) else "" for cell in value.flat]
-            yield prefix + name, dense(value)
+                value = [
+                    _sound(cell) if 0 not in np.shape(cell) else ""
+                    for cell in value.flat
+                ]
+            yield prefix + name, _sound(value)
 
 
 def called(variables: dict[str, Any], fits: Callable[[object], bool]) -> str | None:
@@ -89,6 +110,8 @@ def only_variable(file: Path, fits: Callable[[object], bool]) -> Any:
 
 def squeezed(value: Any) -> Any:
     """A row or column as a vector, and bytes as text."""
+    if is_sparse(value) and 1 in value.shape:
+        value = dense(value)
     if not isinstance(value, np.ndarray):
         return value
     return np.atleast_1d(
@@ -96,7 +119,7 @@ def squeezed(value: Any) -> Any:
     )
 
 
-def choose(variables: dict[str, Any], wanted: list[str]) -> list[np.ndarray]:
+def choose(variables: dict[str, Any], wanted: list[str]) -> list[Matrix]:
     """The arrays that these names or patterns match, or else the only table."""
     tables = {name: _parts(value) for name, value in variables.items()}
     tables = {name: parts for name, parts in tables.items() if parts}
@@ -120,25 +143,25 @@ def choose(variables: dict[str, Any], wanted: list[str]) -> list[np.ndarray]:
     return chosen
 
 
-def _parts(value: Any) -> list[np.ndarray]:
+def _parts(value: Any) -> list[Matrix]:
     parts = value if isinstance(value, list) else [value]
     fit = all(
-        isinstance(part, np.ndarray)
+        (isinstance(part, np.ndarray) or is_sparse(part))
         and part.dtype.kind in "biuf"
         and part.ndim in _ORDERS
-        and part.size > max(part.shape)
+        and math.prod(part.shape) > max(part.shape)
         for part in parts
     )
     return parts if fit else []
 
 
-def _size(parts: list[np.ndarray]) -> str:
+def _size(parts: list[Matrix]) -> str:
     shape = " x ".join(map(str, parts[0].shape))
     return shape if len(parts) == 1 else f"{len(parts)} cells, the first {shape}"
 
 
 def from_arrays(
-    parts: list[np.ndarray], genes_in: Axis | None, n_genes: int | None, times: Any
+    parts: list[Matrix], genes_in: Axis | None, n_genes: int | None, times: Any
 ) -> Draft:
     """Work out the axes from what else is known: the number of genes, and the times."""
     orders = [
@@ -167,15 +190,15 @@ def from_arrays(
             f"[{', '.join(map(words.__getitem__, order))}]. If that is wrong, "
             + (f"pass genes_in={other!r}." if other else "name the genes with `genes`.")
         )
-    arrays = [
-        part.transpose([order.find(a) for a in "stg" if a in order]) for part in parts
-    ]
+    axes = [order.find(axis) for axis in "stg" if axis in order]
+    arrays = [part if order == "tg" else part.transpose(tuple(axes)) for part in parts]
     series = [
         one for array in arrays for one in (array if array.ndim == 3 else [array])
     ]
-    numbers = np.repeat(np.arange(len(series)), list(map(len, series)))
+    numbers = np.repeat(np.arange(len(series)), [one.shape[0] for one in series])
+    values = stacked(series) if len(series) > 1 else series[0]
     return Draft(
-        floats(np.concatenate(series), "variable"),
+        values if is_sparse(values) else floats(values, "variable"),
         series=numbers if len(series) > 1 or len(order) == 3 else None,
         transposed=_genes_first(order),
     )

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.expression import dense
-from ..core.labels import heads_group, heads_time
+from ..core.labels import heads_time
+from ..core.limits import require_room
+from ..core.matrices import Matrix, checked, is_sparse
 from ..core.naming import count, lookup, quoted
 from ..core.notices import note
-from ..core.settings import require_room
 from .draft import Draft
 from .files import FilePath, parsing
+from .headings import heads_group
 from .layout import is_value, numbers
 from .tables import open_table
 
@@ -37,22 +38,28 @@ def from_anndata(cells: Any, layer: str | None, *, find_times: bool) -> Draft:
         raise ValueError(f"there is no X. Set `variable` to one of {quoted(layers)}.")
     matrix = lookup(layer or "X", layers, "`variable`")
     is_raw = (layer or "").lower() == "raw" and "raw" not in cells.layers
-    require_room(*matrix.shape)
-    matrix = matrix[:] if cells.isbacked else matrix
+    if hasattr(matrix, "to_memory"):  # Sparse, and still on disk.
+        matrix = matrix.to_memory()
+    if is_sparse(matrix):
+        matrix = checked(matrix, layer or "X")
+    else:
+        require_room(*matrix.shape)
+        matrix = np.asarray(matrix)
     notes = cells.obs.reset_index(drop=True)
     clocks = list(filter(heads_time, notes))
     keys = [*clocks, *filter(heads_group, notes)]
-    if find_times and clocks and notes.duplicated(keys).any():
+    independent = bool(find_times and clocks and notes.duplicated(keys).any())
+    if independent:
         note(
             f"Many cells share each {clocks[0]!r}, so they were read as independent "
             "samples. To order them in time, pass `pseudotime`."
         )
-        notes = notes.drop(columns=clocks)
     return Draft(
-        np.asarray(dense(matrix)),
+        matrix,
         (cells.raw if is_raw else cells).var_names,
         cells.obs_names.to_numpy(),
         notes,
+        independent=independent,
     )
 
 
@@ -91,18 +98,44 @@ def along_pseudotime(draft: Draft, pseudotime: pd.DataFrame) -> Draft:
         )
     if n_left := len(cells) - len(pseudotime):
         note(f"Left out {count(n_left, 'cell')} with no pseudotime.")
-    values, times = [], []
-    for _, branch in pseudotime.items():
-        branch = branch.dropna().sort_values(kind="stable")
-        levels = draft.values[cells.get_indexer(branch.index)].astype(float)
-        moments, starts, sizes = np.unique(
-            branch, return_index=True, return_counts=True
-        )
-        values.append(np.add.reduceat(levels, starts) / sizes[:, None])
-        times.append(moments)
+    # One entry for each cell on each branch, by branch and then by time.
+    clock = pseudotime.to_numpy(float).T
+    series, places = np.nonzero(~np.isnan(clock))
+    order = np.lexsort((clock[series, places], series))
+    series, places = series[order], places[order]
+    times = clock[series, places]
+    is_first = np.append(True, (series[1:] != series[:-1]) | (times[1:] != times[:-1]))
+    ordered = draft.rows(cells.get_indexer(pseudotime.index)[places])
     return Draft(
-        np.concatenate(values),
+        _mean_values(ordered.values, np.flatnonzero(is_first)),
         draft.genes,
-        times=np.concatenate(times),
-        series=np.repeat(np.arange(len(times)), list(map(len, times))),
+        notes=_shared_notes(ordered.notes, np.cumsum(is_first) - 1),
+        times=times[is_first],
+        series=series[is_first],
     )
+
+
+def _mean_values(values: Matrix, starts: np.ndarray) -> Matrix:
+    """The mean of each run of rows."""
+    bounds = np.append(starts, values.shape[0])
+    sizes = np.diff(bounds)
+    if not is_sparse(values):
+        return np.add.reduceat(values, starts, dtype=float) / sizes[:, None]
+    from scipy.sparse import csr_array
+
+    runs = csr_array((np.ones(bounds[-1]), np.arange(bounds[-1]), bounds))
+    means = runs @ values
+    means.data /= np.repeat(sizes, np.diff(means.indptr))
+    return means
+
+
+def _shared_notes(notes: pd.DataFrame, groups: np.ndarray) -> pd.DataFrame:
+    """For each group, a measurement's mean, or the label that all its cells share."""
+
+    def shared(column: pd.Series) -> pd.Series:
+        cells = column.groupby(groups)
+        if column.dtype.kind == "f":
+            return cells.mean()
+        return cells.first().where(cells.nunique(dropna=False) == 1)
+
+    return pd.DataFrame({name: shared(column) for name, column in notes.items()})

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core import labels as says
-from ..core.expression import floats, split_at_restarts
+from ..core.labels import heads_time
+from ..core.matrices import floats
 from ..core.naming import a_few, count, quoted
 from ..core.notices import note
+from ..core.series import split_at_restarts
+from . import headings as says
 from .draft import Draft
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -32,7 +34,7 @@ def in_series(draft: Draft, times: Any, series: Any) -> Draft:
     elif isinstance(times, str):
         clock = _as_times(draft.column(times))
     else:
-        clock = _given_times(times, numbers, len(draft.values))
+        clock = _given_times(times, numbers, draft.n_samples)
     if len(lacking := np.flatnonzero(~np.isfinite(clock))):
         raise ValueError(
             f"there is no time for sample {a_few(map(str, lacking + 1))}. Give every "
@@ -57,7 +59,9 @@ def in_series(draft: Draft, times: Any, series: Any) -> Draft:
 
 
 def _time_column(draft: Draft) -> str | None:
-    names = draft.headed(says.heads_time)
+    if draft.independent:
+        return None
+    names = draft.headed(heads_time)
     if len(names) > 1:
         raise ValueError(
             f"several columns give times: {quoted(names)}. Choose one, as in "
@@ -106,7 +110,7 @@ def _given_times(times: Any, numbers: np.ndarray | None, n_samples: int) -> np.n
 
 
 def _given_series(draft: Draft, series: Any) -> np.ndarray:
-    n_samples = len(draft.values)
+    n_samples = draft.n_samples
     if isinstance(series, str):
         series = [series]
     if isinstance(series, Integral):
@@ -132,7 +136,7 @@ def _found_series(draft: Draft, clock: np.ndarray) -> np.ndarray:
     keys: list[pd.Series] = []
     spare: list[pd.Series] = []
     for name, column in draft.notes.items():
-        if column.dropna().duplicated().any() and not says.heads_time(name):
+        if column.dropna().duplicated().any() and not heads_time(name):
             if says.heads_design(name):  # A blank is a control.
                 keys.append(column.astype(object).fillna(""))
             elif says.heads_group(name):

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core import labels as says
-from ..core.designs import directed, lists_names
-from ..core.expression import design_matrix
+from ..core.designs import design_matrix, directed, lists_names
+from ..core.labels import heads_genes, name_genes, perturbed_by
+from ..core.matrices import is_sparse
 from ..core.naming import quoted
 from ..core.notices import note
 from . import arrays
+from . import headings as says
 from .draft import Draft
 from .files import FilePath, about, unprotected
 from .layout import is_value
@@ -43,7 +44,7 @@ def read_design(path: FilePath) -> Any:
 
 
 def _naming_column(headings: list[str]) -> int | None:
-    for fits in says.heads_design, says.heads_genes:
+    for fits in says.heads_design, heads_genes:
         if (heading := next(filter(fits, headings), None)) is not None:
             return headings.index(heading)
     return None
@@ -60,7 +61,7 @@ def genes_in_design(design: Any) -> int | None:
     """The number of genes, if a matrix shows it by perturbing one gene per sample."""
     if getattr(design, "ndim", None) != 2:
         return None
-    hits = np.asarray(design) != 0
+    hits = (design if is_sparse(design) else np.asarray(design)) != 0
     single = [axis for axis in (0, 1) if hits.sum(axis=axis).max() == 1]
     return hits.shape[single[0]] if len(single) == 1 else None
 
@@ -78,7 +79,7 @@ def with_design(draft: Draft, design: Any) -> Draft:
     samples = None if draft.samples is None else list(map(str, draft.samples))
     try:
         matrix = design_matrix(
-            _samples_in_rows(design, draft), draft.genes, samples, len(draft.values)
+            _samples_in_rows(design, draft), draft.values, draft.genes, samples
         )
     except ValueError as error:
         opt_out = " To read no design, pass design='none'." * (heading is not None)
@@ -94,7 +95,7 @@ def _naming_notes(draft: Draft) -> str | None:
         name
         for name in headed
         if any(
-            genes.intersection(says.perturbed_by(label, genes))
+            genes.intersection(perturbed_by(label, genes))
             for label in draft.notes[name].unique()
         )
     ]
@@ -109,7 +110,7 @@ def _naming_notes(draft: Draft) -> str | None:
         note(f"No design was read, as {quoted(headed)} names no measured gene.")
     others = draft.headed(says.heads_group) + ["labels"] * (draft.samples is not None)
     for name in others:
-        if says.name_genes(draft.column(name), genes):
+        if name_genes(draft.column(name), genes):
             where = "the sample labels" if name == "labels" else repr(name)
             note(
                 f"Read {where} as the perturbed genes. If they are not, pass "

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..core.designs import Effect
 from ..core.expression import Expression
+from ..core.matrices import Matrix
 from ..core.naming import did_you_mean, quoted
 
 
@@ -17,19 +18,26 @@ class Draft:
     """Measurements as [sample, gene], and whatever is known about each sample.
 
     Attributes:
+        values: dense, or sparse as CSR or CSC.
         notes: the columns that describe the samples, such as their condition.
         series: for each sample, the number of its series.
         transposed: whether the file had the genes in rows.
+        independent: whether a column of times must not make series of the samples.
     """
 
-    values: np.ndarray
+    values: Matrix
     genes: Any = None
     samples: np.ndarray | None = None
     notes: pd.DataFrame = field(default_factory=pd.DataFrame)
     series: np.ndarray | None = None
     times: np.ndarray | None = None
-    design: np.ndarray | None = None
+    design: Matrix | None = None
     transposed: bool = False
+    independent: bool = False
+
+    @property
+    def n_samples(self) -> int:
+        return self.values.shape[0]
 
     def headed(self, fits: Callable[[object], bool]) -> list[str]:
         """The columns of `notes` whose heading fits."""
@@ -55,21 +63,26 @@ class Draft:
             for name in names
             if (array := getattr(self, name)) is not None
         }
-        return replace(self, notes=pd.DataFrame(), **kept)
+        notes = self.notes.reindex(chosen).reset_index(drop=True)
+        return replace(self, notes=notes, **kept)
 
     def courses(self) -> list[np.ndarray]:
         """The positions of each series' samples, once the series are in order."""
         assert self.series is not None
         starts = np.flatnonzero(np.diff(self.series)) + 1
-        return np.split(np.arange(len(self.values)), starts)
+        return np.split(np.arange(self.n_samples), starts)
 
     def finish(self, effect: Effect | None) -> Expression:
         times = None if self.times is None else [self.times[i] for i in self.courses()]
+        # A column with no heading holds the samples' labels, or numbers the rows.
+        headings = self.notes.columns
+        obs = self.notes.loc[:, (headings != "") & ~headings.duplicated()]
         return Expression(
             self.values,
             self.genes,
             times,
             self.design,
             samples=self.samples,
+            obs=None if obs.empty else obs,
             effect=effect,
         )

@@ -5,11 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 
-from ..core import labels as says
-from ..core.labels import Axis
+from ..core.labels import (
+    Axis,
+    gene_axis,
+    heads_genes,
+    heads_samples,
+    heads_time,
+    name_genes,
+)
+from ..core.limits import require_room
 from ..core.naming import lookup, quoted
 from ..core.notices import note
-from ..core.settings import require_room
+from . import headings as says
 from .draft import Draft
 
 _BLOCK, _THREADS = 32, 2
@@ -126,13 +133,13 @@ def _column_names(numbers: pd.DataFrame) -> np.ndarray | None:
 
 def _row_heading(labels: pd.DataFrame) -> str | None:
     """Of several label columns, the one that names the rows."""
-    if genes := list(filter(says.heads_genes, labels)):
+    if genes := list(filter(heads_genes, labels)):
         # Symbols follow ids and are easier to read, but may be missing or repeated.
         whole = (n for n in genes[::-1] if labels[n].nunique() == len(labels))
         return next(whole, genes[0])
     others = [name for name in labels if labels[name].dtype.kind != "f"]
     return min(
-        (name for name in others if not says.heads_time(name) or _lists_genes(labels)),
+        (name for name in others if not heads_time(name) or _lists_genes(labels)),
         key=lambda name: (
             not says.heads_sample_ids(name),
             says.heads_group(name) or says.heads_design(name),
@@ -146,7 +153,7 @@ def _lists_genes(labels: pd.DataFrame) -> bool:
     """Whether the corner cell Time is the name of the header, not of its column."""
     corner, first = labels.columns[0], labels.iloc[:, 0]
     return (
-        says.heads_time(corner)
+        heads_time(corner)
         and first.dtype.kind == "O"
         and not first.map(says.is_time).any()
     )
@@ -158,8 +165,8 @@ def _orientation(
     if names is None:
         return "columns"
     rows, columns = names.tolist(), list(map(str, numbers.columns))
-    axis = says.gene_axis(names.name, rows, columns)
-    if says.heads_time(names.name):
+    axis = gene_axis(names.name, rows, columns)
+    if heads_time(names.name):
         if not all(map(says.is_time, columns)):
             raise ValueError(
                 f"{names.name!r} heads {quoted(rows)}, which are not times. Give them "
@@ -169,8 +176,8 @@ def _orientation(
     elif says.heads_design(names.name) and labels.shape[1] == 1:
         # Target heads the perturbed genes in a screen, but the measured ones in qPCR.
         axis = axis if set(rows).isdisjoint(columns) else "columns"
-    elif not says.heads_genes(names.name) and any(
-        says.heads_time(name) or says.heads_design(name) or says.heads_group(name)
+    elif not heads_genes(names.name) and any(
+        heads_time(name) or says.heads_design(name) or says.heads_group(name)
         for name in labels
     ):
         axis = "columns"
@@ -193,9 +200,9 @@ def _from_gene_rows(numbers: pd.DataFrame, names: pd.Series | None) -> Draft:
     if names is None:
         return Draft(values, None, samples, transposed=True)
     genes = names.to_numpy(object)
-    is_note = np.array([says.heads_time(n) or says.heads_samples(n) for n in genes])
+    is_note = np.array([heads_time(n) or heads_samples(n) for n in genes])
     notes = pd.DataFrame(values[:, is_note], columns=genes[is_note])
-    if says.heads_time(names.name):
+    if heads_time(names.name):
         notes["time"], samples = samples, None
     if is_note.any():
         values, genes = values[:, ~is_note], genes[~is_note]
@@ -204,17 +211,17 @@ def _from_gene_rows(numbers: pd.DataFrame, names: pd.Series | None) -> Draft:
 
 def _long_gene_column(numbers: pd.DataFrame, labels: pd.DataFrame) -> str | None:
     """The column that lists the genes over and over, in a table of one value a row."""
-    listings = list(filter(says.heads_genes, labels))
+    listings = list(filter(heads_genes, labels))
     if len(listings) > 1:  # Ids and symbols: the one that tells more genes apart.
         listings = [max(listings[::-1], key=lambda name: labels[name].nunique())]
     if not listings and any(map(says.heads_values, numbers.columns)):
         listings = list(filter(says.may_head_genes, labels))
     for name in listings:
-        keys = [key for key in labels if key != name and not says.heads_genes(key)]
+        keys = [key for key in labels if key != name and not heads_genes(key)]
         if (
             (any(map(says.describes_rows, keys)) or (keys and numbers.shape[1] == 1))
             and 2 * labels[name].nunique() <= len(labels)
-            and not says.name_genes(labels[name], numbers.columns)
+            and not name_genes(labels[name], numbers.columns)
         ):
             return name
     return None

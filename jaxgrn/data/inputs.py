@@ -5,54 +5,16 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..core.expression import Expression
-from ..core.labels import heads_design, heads_remarks, heads_samples
 from ..core.naming import a_few, did_you_mean, quoted
-from .files import is_path
-from .reading import is_anndata, read
-
-_DIMENSIONS = [("sample", "gene"), ("time", "gene"), ("series", "time", "gene")]
+from .objects import from_object, needs_reading
+from .reading import read
 
 
 def as_expression(data: Any) -> Expression:
     """Accept an array, sparse matrix, DataFrame, DataArray, AnnData or file path."""
-    if isinstance(data, Expression):
-        return data
-    if is_path(data) or is_anndata(data) or _is_annotated(data):
-        return read(data)
-    if hasattr(type(data), "coords"):
-        return _from_xarray(data)
-    return Expression(data)
-
-
-def _is_annotated(data: Any) -> bool:
-    """Whether `data` is a DataFrame with such columns as replicate or remarks."""
-    return isinstance(data, pd.DataFrame) and any(
-        heads_samples(name)
-        or heads_remarks(name)
-        or (heads_design(name) and dtype.kind == "O")
-        for name, dtype in data.dtypes.items()
-    )
-
-
-def _from_xarray(array: Any) -> Expression:
-    if hasattr(array, "data_vars"):
-        raise ValueError(f"Pass one variable of the Dataset: {quoted(array)}.")
-    order = next((dims for dims in _DIMENSIONS if set(dims) == set(array.dims)), None)
-    if order is None:
-        raise ValueError(
-            f"A DataArray needs the dimensions {' or '.join(map(str, _DIMENSIONS))}, "
-            f"but has {array.dims}. Use `rename`, or `sel` to pick from the others."
-        )
-    array = array.transpose(*order)
-    return Expression(
-        array.to_numpy(),
-        genes=array.indexes.get("gene"),
-        times=array["time"].to_numpy() if "time" in order else None,
-        samples=array.indexes.get("sample"),
-    )
+    return read(data) if needs_reading(data) else from_object(data)
 
 
 def gene_indices(data: Expression, names: Any, role: str) -> np.ndarray:

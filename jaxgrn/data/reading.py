@@ -11,21 +11,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core import labels as says
+from ..core.axes import gene_names, in_order
 from ..core.designs import Effect
-from ..core.expression import Expression, gene_names, in_order
-from ..core.labels import Axis
+from ..core.expression import Expression
+from ..core.labels import Axis, is_control
 from ..core.naming import did_you_mean, lookup, quoted
 from ..core.settings import is_several, require_type
 from . import arrays, workbooks
+from . import headings as says
 from .cells import along_pseudotime, from_anndata, load_h5ad, read_pseudotime
+from .changes import over_wild_type
 from .courses import in_series
 from .design_sources import genes_in_design, read_design, with_design
 from .draft import Draft
 from .files import FilePath, about, is_path
 from .frames import arrange, from_frame
 from .gaps import Missing, without_gaps
-from .screens import fold_changes
+from .objects import is_anndata, needs_reading
 from .tables import open_table, parse_table, read_gene_list
 
 Names = str | Sequence[str]
@@ -64,7 +66,8 @@ def read(
     """Read expression data from text, Excel, .h5ad, .mat, .npy or .npz.
 
     Most files need no option. An ambiguous one gets an error that names the option
-    to pass, and whatever was guessed or left out is reported in a warning.
+    to pass, and whatever was guessed or left out is reported in a warning. Sparse data
+    stay sparse, and the columns that describe the samples become `obs`.
 
     Args:
         path: the file, or a DataFrame or AnnData to treat like one.
@@ -103,9 +106,11 @@ def read(
     branches = None if pseudotime is None else read_pseudotime(pseudotime)
     if is_path(wild_type):
         wild_type = _read_wild_type(wild_type, given)
+    elif needs_reading(wild_type):
+        wild_type = read(wild_type)
     with about(path) if is_path(path) else nullcontext():
         draft = with_design(_named(draft, given.genes), given.design)
-        is_square = len(draft.values) == len(draft.genes)
+        is_square = draft.n_samples == len(draft.genes)
         if wild_type is not None and draft.design is None and is_square:
             draft = with_design(draft, "diagonal")  # Before any row is dropped.
         if branches is None:
@@ -115,7 +120,7 @@ def read(
         data = without_gaps(draft, missing).finish(effect)
         if wild_type is None:
             return data
-        return fold_changes(data, wild_type, replicates=replicates, snr=snr, seed=seed)
+        return over_wild_type(data, wild_type, replicates, snr, seed)
 
 
 @dataclass(frozen=True)
@@ -199,11 +204,6 @@ def _from_memory(data: Any, given: _Options) -> Draft:
     return from_anndata(data, _one(given.variable), find_times=find_times)
 
 
-def is_anndata(data: Any) -> bool:
-    # Duck typing spares everyone else the import.
-    return hasattr(type(data), "var_names")
-
-
 def _open_arrays(
     file: Path, given: _Options, wild_type: Any
 ) -> tuple[Draft, _Options, Any]:
@@ -253,7 +253,7 @@ def _read_wild_type(path: FilePath, given: _Options) -> Any:
     file = Path(path).expanduser()
     if file.suffix.lower() in arrays.SUFFIXES:
         with about(path):
-            levels = arrays.only_variable(file, says.is_control)
+            levels = arrays.only_variable(file, is_control)
         return levels.T if given.genes_in == "rows" else levels
     if file.suffix.lower() == ".h5ad":
         return read(path, times="none", design="none")

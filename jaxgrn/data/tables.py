@@ -7,10 +7,10 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from ..core import labels as says
-from ..core.labels import heads_genes, heads_time
+from ..core.labels import heads_genes, heads_samples, heads_time
 from ..core.naming import quoted
 from ..core.notices import note
+from . import headings as says
 from . import workbooks
 from .files import FilePath, about, open_text, unprotected
 from .layout import MISSING, Layout, Row, is_value, numbers
@@ -200,7 +200,7 @@ def _numbers_are_names(rows: list[Row], first: int) -> bool:
 
 
 def _heads_labels(name: str) -> bool:
-    return heads_genes(name) or says.heads_samples(name) or says.heads_labels(name)
+    return heads_genes(name) or heads_samples(name) or says.heads_labels(name)
 
 
 def _label_columns(names: list[str], body: list[Row], named: set[str]) -> list[int]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from jaxtyping import Float, Int
 
+from ..core.matrices import floats
 from ..core.naming import quoted
 from ..data.inputs import as_expression
 from ..simulation.five_node import TIMES, stimulated_name
@@ -71,17 +72,18 @@ class Observations:
                 f"by {_LATEST_TIME}. Count time from the start of the stimulus, in "
                 "units in which a node's half-life is 1.39."
             )
-        if (highest := np.abs(data.values).max()) > _HIGHEST_LEVEL:
+        values = floats(data.values, "data")
+        if (highest := np.abs(values).max()) > _HIGHEST_LEVEL:
             raise ValueError(
                 f"The levels reach {highest:.3g}. Rescale them to the model's units, "
                 "in which a node at full production settles at 2."
             )
-        if data.values.size < MIN_VALUES:
+        if values.size < MIN_VALUES:
             raise ValueError(
                 f"Two rates and a noise level need at least {MIN_VALUES} values, and "
-                f"the data have {data.values.size}. Add times, replicates or genes."
+                f"the data have {values.size}. Add times, replicates or genes."
             )
-        return cls(data.values, times, np.array([GENES.index(n) for n in names]))
+        return cls(values, times, np.array([GENES.index(n) for n in names]))
 
     @cached_property
     def solved_times(self) -> Float[np.ndarray, " time"]:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.expression import Expression, floats
+from ..core.expression import Expression
+from ..core.matrices import floats
 from ..core.naming import lookup, quoted
 from ..core.settings import require_count
 from ..data.inputs import gene_indices

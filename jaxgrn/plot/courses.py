@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..analyses.tables import KINETICS, choice, require_levels
+from ..core import matrices
 from ..core.expression import Expression
 from ..data.inputs import as_expression, gene_indices
 from . import canvas, facets
@@ -57,14 +58,15 @@ def _measured(data: Expression, genes: Any, ax: Axes | None) -> Figure:
     if genes is None and len(columns) > _GENES_SHOWN:
         heading = f"The first {_GENES_SHOWN} of {len(columns):,} genes"
         columns = columns[:_GENES_SHOWN]
-    series = np.split(data.values, np.cumsum([len(t) for t in data.times])[:-1])
+    levels = matrices.columns(data.values, columns)
+    series = np.split(levels, np.cumsum([len(t) for t in data.times])[:-1])
     few = len(series) <= len(canvas.COLOURS)
     colours = canvas.COLOURS if few else [BLUE] * len(series)
     figure, axes = canvas.wrapped(len(columns), (2.4, 1.8), ax)
-    for panel, column in zip(axes, columns, strict=True):
+    for place, (panel, column) in enumerate(zip(axes, columns, strict=True)):
         for times, values, colour in zip(data.times, series, colours, strict=False):
             style = {"color": colour, "alpha": 1 if few else 0.45, "linewidth": 1}
-            panel.plot(times, values[:, column], marker=".", markersize=3, **style)
+            panel.plot(times, values[:, place], marker=".", markersize=3, **style)
         canvas.title(panel, data.genes[column])
     canvas.annotate(axes, "Time", "Level", heading)
     if few and len(series) > 1:

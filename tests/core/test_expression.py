@@ -131,9 +131,7 @@ def test_a_screen_may_name_its_rows_for_genes():
     assert as_expression(screen).genes == GENES
 
 
-@pytest.mark.parametrize(
-    "convert", [np.float32, np.ndarray.tolist, scipy.sparse.csr_array]
-)
+@pytest.mark.parametrize("convert", [np.float32, np.ndarray.tolist])
 def test_unlabelled_containers(convert):
     data = as_expression(convert(VALUES))
     assert data.values.dtype == np.float64
@@ -176,7 +174,7 @@ def test_anndata(convert):
     cells = anndata.AnnData(convert(VALUES), var=pd.DataFrame(index=list(GENES)))
     data = as_expression(cells)
     assert data.genes == GENES
-    assert_array_equal(data.values, VALUES)
+    assert_array_equal(data.to_frame(), VALUES)
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ REFUSED = {
     "no name for it": lambda: jg.read(saved("gene,,b\nSox2,1,2\nKlf4,4,5\n")),
     "a cell is over the limit": lambda: jg.read(saved("a" * 10**6 + "\n1\n")),
     "200,000 by 199,999 values": lambda: jg.read(scattered()),
-    "GB are free": lambda: jg.Expression(scipy.sparse.coo_array((10**7, 10**6))),
+    "GB are free": lambda: jg.Expression(scipy.sparse.coo_array((10**12, 10**6))),
     "in order, not set": lambda: jg.Expression(X, set("abcd")),
     "real numbers": lambda: jg.Expression([[10**400]]),
     "`states` must be": lambda: jg.read(WIDE).with_steady_states(X),

@@ -52,7 +52,7 @@ def times_of(data):
 
 def assert_is_the_course(data):
     assert (data.genes, times_of(data), data.design) == (GENES, TIMES, None)
-    assert_array_equal(data.values, VALUES)
+    assert_array_equal(data.to_frame(), VALUES)
 
 
 COURSES = {
@@ -259,7 +259,7 @@ def test_h5ad(convert):
     cells.layers["twice"] = convert(2 * VALUES)
     cells.write_h5ad("cells.h5ad")
     assert_is_the_course(read("cells.h5ad"))
-    assert_array_equal(read("cells.h5ad", variable="twice").values, 2 * VALUES)
+    assert_array_equal(read("cells.h5ad", variable="twice").to_frame(), 2 * VALUES)
     cells.obs = pd.DataFrame(
         {"time": [0, 1] * 3 + [1], "perturbation": "Klf4"}, cells.obs_names
     )
