@@ -181,6 +181,7 @@ def test_public_tables_match_numpy(data_dir):
         path
         for path in data_dir.glob("*/**/*.tsv")
         if not re.search("gold|constant", path.name, re.IGNORECASE)
+        and not path.is_relative_to(data_dir / "real")  # Not plain tables of numbers.
     ]
     assert paths
     for path in paths:
