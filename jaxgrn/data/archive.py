@@ -8,9 +8,10 @@ import numpy as np
 import xarray as xr
 
 from ..core.settings import require_type
+from . import stores
 from .files import FilePath, parsing, written
 
-FORMAT = 1  # Of these files and of stores.
+FORMAT = 1
 _MAGIC = b"CDF"
 _LARGEST_VARIABLE = 2**31 - 4  # SciPy writes its bytes as a signed 32-bit number.
 _UNNAMED = "values"
@@ -67,7 +68,7 @@ def check_name(path: FilePath) -> None:
 
 
 def load(path: FilePath) -> Any:
-    """Open what `save` wrote, or the store of a finished sweep.
+    """Open what `save` wrote, or the store of a finished run.
 
     Returns:
         The Dataset or DataArray that was saved. A file is read into memory, and a store
@@ -80,11 +81,11 @@ def load(path: FilePath) -> Any:
 def _load_file(file: Path) -> xr.Dataset | xr.DataArray:
     with file.open("rb") as stream:
         if stream.read(len(_MAGIC)) != _MAGIC:
-            _check_version({}, file)
+            _check_version({}, file, FORMAT)
         stream.seek(0)
         with parsing(_DAMAGED.format(file)):
             result = xr.load_dataset(stream, engine="scipy")
-    _check_version(result.attrs, file)
+    _check_version(result.attrs, file, FORMAT)
     with parsing(_DAMAGED.format(file)):
         return _restored(result)
 
@@ -106,31 +107,17 @@ def _restored(result: xr.Dataset) -> xr.Dataset | xr.DataArray:
 
 
 def _load_store(folder: Path) -> xr.Dataset:
-    claim = folder / ".zattrs"
-    with parsing(_DAMAGED.format(folder)):
-        attrs = dict(json.loads(claim.read_text())) if claim.is_file() else {}
-    _check_version(attrs, folder)
-    if (folder / "pooled").exists():
-        raise ValueError(
-            f"{folder} holds the checkpoints of `confidence`, not a result. Run that "
-            "call again with this store, and save what it returns."
-        )
-    if attrs.get("status") != "complete":
-        raise ValueError(
-            f"The run that writes {folder} has not finished. Wait for it, or run it "
-            "again to resume. `xarray.open_zarr` shows what a sweep has so far."
-        )
-    with parsing(_DAMAGED.format(folder)):
-        return xr.open_zarr(folder, chunks=None)
+    _check_version(stores.read_claim(folder), folder, stores.FORMAT)
+    return stores.open_complete(folder)
 
 
-def _check_version(attrs: dict[Any, Any], path: Path) -> None:
+def _check_version(attrs: dict[Any, Any], path: Path, newest: int) -> None:
     if not isinstance(attrs.get("jaxgrn_format"), int | np.integer):
         raise ValueError(
             f"{path} is not a saved jaxgrn result. Give a .nc file that jaxgrn wrote, "
-            "or the folder of a sweep."
+            "or the folder of a store."
         )
-    if attrs["jaxgrn_format"] > FORMAT:
+    if attrs["jaxgrn_format"] > newest:
         raise ValueError(f"{path} was written by a newer jaxgrn. Upgrade to open it.")
 
 

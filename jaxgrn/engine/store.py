@@ -1,11 +1,10 @@
 """A Zarr folder that belongs to one run, and survives that run being killed.
 
-Zarr replaces each file atomically. A run marks work as done only after writing it, so
+Each file is replaced atomically. A run marks work as done only after writing it, so
 at any moment the folder holds nothing that a resumed run would trust wrongly.
 """
 
 import contextlib
-import errno
 import json
 import os
 import warnings
@@ -16,10 +15,10 @@ from typing import Any
 import filelock
 import zarr
 
-from ..data.archive import FORMAT
+from ..data import stores
+from ..data.files import NO_ROOM
 
 _LOCK = ".lock"
-_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 @contextlib.contextmanager
@@ -34,6 +33,7 @@ def open_store(
         with filelock.FileLock(folder / _LOCK, timeout=0):
             if _check_owner(folder, identity) in ("new", "creating"):
                 _create(folder, identity, create)
+            stores.write_claim(folder, stores.read_claim(folder))  # If it was lost.
             yield zarr.open_group(folder, mode="r+", use_consolidated=False)
     except filelock.Timeout:
         raise ValueError(
@@ -41,7 +41,7 @@ def open_store(
         ) from None
     except OSError as error:
         ours = Path(error.filename or "").absolute().is_relative_to(folder.absolute())
-        if error.errno not in _NO_ROOM and not (error.filename and ours):
+        if error.errno not in NO_ROOM and not (error.filename and ours):
             raise
         raise OSError(
             error.errno,
@@ -52,7 +52,13 @@ def open_store(
 
 def set_status(group: zarr.Group, status: str) -> None:
     """Record how far the store has got, where plain `xarray.open_zarr` shows it."""
-    group.attrs["status"] = status
+    folder = group.store.root  # type: ignore[attr-defined]
+    if status == "complete":
+        stores.record_sizes(folder)
+    # The attributes are read afresh, since another handle may have added to them.
+    group.update_attributes(stores.read_claim(folder) | {"status": status})
+    if status != "complete":
+        (folder / stores.RECORD).unlink(missing_ok=True)
     with _ignoring_strays():
         zarr.consolidate_metadata(group.store)
 
@@ -68,23 +74,14 @@ def _create(
     folder: Path, identity: dict[str, Any], create: Callable[[Path], None]
 ) -> None:
     attrs = {
-        "jaxgrn_format": FORMAT,
+        "jaxgrn_format": stores.FORMAT,
         "identity": json.dumps(identity),
         "status": "creating",
     }
-    _write_claim(folder, attrs)
+    stores.write_claim(folder, attrs)  # First, so that no file is ever ownerless.
     with _ignoring_strays():
         create(folder)
     set_status(zarr.open_group(folder, mode="r+", use_consolidated=False), "unfinished")
-
-
-def _write_claim(folder: Path, attrs: dict[str, Any]) -> None:
-    """Write the attributes before anything else, so that no file is ever ownerless."""
-    draft = folder / "claim.partial"
-    draft.write_text(json.dumps(attrs))
-    draft.replace(folder / ".zattrs")
-    draft.write_text(json.dumps({"zarr_format": 2}))
-    draft.replace(folder / ".zgroup")
 
 
 def _check_owner(folder: Path, identity: dict[str, Any]) -> str:
@@ -92,16 +89,15 @@ def _check_owner(folder: Path, identity: dict[str, Any]) -> str:
     if not folder.exists():
         return "new"
     if folder.is_dir() and all(
-        f.name in (_LOCK, "claim.partial") for f in folder.iterdir()
+        f.name in (_LOCK, stores.DRAFT) for f in folder.iterdir()
     ):
         return "new"
-    claim = folder / ".zattrs"
-    attrs = json.loads(claim.read_text()) if claim.is_file() else {}
+    attrs = stores.read_claim(folder)
     if "jaxgrn_format" not in attrs:
         raise ValueError(
             f"{folder} is not a jaxgrn store. Choose a new or empty folder."
         )
-    if attrs["jaxgrn_format"] > FORMAT:
+    if attrs["jaxgrn_format"] > stores.FORMAT:
         raise ValueError(
             f"{folder} was written by a newer jaxgrn. Upgrade to resume it."
         )

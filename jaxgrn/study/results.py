@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from time import monotonic
@@ -12,8 +11,8 @@ from typing import Any
 import numpy as np
 import psutil
 import xarray as xr
-import zarr
 
+from ..data import stores
 from ..engine import provenance
 from ..engine.store import open_store, set_status
 from ..engine.study_kernel import SCORES
@@ -26,12 +25,17 @@ from .factors import Study
 PART = "method", "stimulated", "profile", "hidden_node", "noise", "interval", "k_a"
 _PART_POINTS = 1024
 _SECONDS_BETWEEN_MARKS = 0.2  # Quicker parts are marked as done a few at a time.
-_COMPRESSOR: Any = {"id": "lz4", "acceleration": 8}
+_FORMAT_1_SCORES = "iw", "nw", "es", "ers"
 _TRAJECTORY = "motif", "gate", "stimulated", "profile", "k_a", "k_b", "time", "gene"
 
 
 def rows_per_part(study: Study) -> int:
     return min(len(study.k), max(1, _PART_POINTS // len(study.k)))
+
+
+def _layout(scores: tuple[str, ...], dims: tuple[str, ...]) -> dict[str, Any]:
+    names = [*scores, *(f"{name}_sd" for name in scores)]
+    return dict.fromkeys(names, (dims, "f4")) | {"trajectory": (_TRAJECTORY, "f8")}
 
 
 class Results:
@@ -43,11 +47,10 @@ class Results:
             "time": list(TIMES),
             "gene": list(GENES),
         }
-        names = [*SCORES, *(f"{name}_sd" for name in SCORES)]
-        self.layout = dict.fromkeys(names, (tuple(study.levels), "f4"))
-        self.layout["trajectory"] = _TRAJECTORY, "f8"
+        self.layout = _layout(SCORES, tuple(study.levels))
         self.done = np.zeros(self._shape(PART), bool)
-        self._arrays: Any = None
+        self._arrays: dict[str, Any] = {}
+        self._stored: stores.Arrays | None = None
         self._marked = -math.inf
 
     @property
@@ -61,19 +64,15 @@ class Results:
     def write(self, where: dict[str, Any], values: dict[str, np.ndarray]) -> None:
         """Write a part's values, and only then mark it as done."""
         self.done[tuple(where[dim] for dim in PART)] = True
-        if self._arrays is None:
-            return
-        where = {
-            k: slice(i, i + 1) if isinstance(i, int) else i for k, i in where.items()
-        }
-        for name, value in values.items():
-            genes = dict.fromkeys(("source", "target"), slice(value.shape[-1]))
-            dims = self.layout[name][0]
-            index = tuple((where | genes).get(dim, slice(None)) for dim in dims)
-            # In the chunk's own shape, which Zarr then need not copy.
-            single = [axis for axis, dim in enumerate(dims) if dim in PART[:-1]]
-            self._arrays[name][index] = np.expand_dims(value, single)
-        if monotonic() - self._marked > _SECONDS_BETWEEN_MARKS:
+        for name in filter(self.layout.__contains__, values):
+            if self._stored:
+                self._stored.write(name, where, values[name])
+            elif self._arrays:
+                genes = slice(values[name].shape[-1])
+                here = where | {"source": genes, "target": genes}
+                index = tuple(here.get(d, slice(None)) for d in self.layout[name][0])
+                self._arrays[name][index] = values[name]
+        if self._stored and monotonic() - self._marked > _SECONDS_BETWEEN_MARKS:
             self._mark()
 
     def _mark(self) -> None:
@@ -89,32 +88,50 @@ class Results:
                     f"The result takes {self.nbytes / 2**30:,.0f} GiB. Pass `store=` "
                     "to keep it on disk."
                 )
-            self._arrays = {"done": self.done} | {
+            self._arrays = {
                 name: np.full(self._shape(dims), np.nan, dtype)
                 for name, (dims, dtype) in self.layout.items()
             }
             yield
             return
-        opened = open_store(store, self._identity(), self._create)
+        opened = open_store(store, self._identity(), lambda _: None)
         group: Any
         with opened if is_lead() else contextlib.nullcontext() as group:
             if group is not None:
-                self._arrays = {
-                    # Or Zarr would search each chunk for a value other than NaN.
-                    name: group[name].with_config({"write_empty_chunks": True})
-                    for name in [*self.layout, "done"]
-                }
-                self.done = self._arrays["done"][...] == 1
+                self._resume(Path(store).expanduser(), group)
             self.done = from_lead(self.done)
             yield
-            if group is not None:
+            if self._stored:
                 self._mark()
                 set_status(group, "complete")
         from_lead(self.done)  # The other hosts wait for the last write.
 
+    def _resume(self, folder: Path, group: Any) -> None:
+        """Trust only whole chunks, and leave a store that lacks nothing untouched."""
+        study, rows = self.study, rows_per_part(self.study)
+        scores = _FORMAT_1_SCORES if group.attrs["jaxgrn_format"] == 1 else SCORES
+        self.layout = _layout(scores, tuple(study.levels))
+        sizes = {dim: len(labels) for dim, labels in self.coords.items()}
+        steps = dict.fromkeys(PART, 1) | {"k_a": rows}
+        stored = stores.Arrays(folder, self.layout, sizes, steps)
+        random = [study.runs(method) > 1 for method in study.methods.values()]
+        for *levels, block in np.ndindex(self.done[..., ::rows].shape):
+            index = *levels, slice(block * rows, (block + 1) * rows)
+            where = dict(zip(PART, index, strict=True))
+            names = [*scores, *[f"{name}_sd" for name in scores] * random[levels[0]]]
+            # Any part brings a landscape's trajectories, so the first stands for them.
+            if not any(where[dim] for dim in PART if dim not in _TRAJECTORY):
+                names.append("trajectory")
+            self.done[index] = all(stored.has(name, where) for name in names)
+        if not self.done.all() or stores.lost_files(folder):
+            stored.describe(self._labels())
+            self._stored, self._arrays = stored, {"done": group["done"]}
+            self._arrays["done"][...] = self.done
+            set_status(group, "unfinished")
+
     def dataset(self, store: str | os.PathLike | None) -> xr.Dataset:
         if store is not None:
-            return xr.open_zarr(Path(store).expanduser(), chunks=None)
+            return stores.open_complete(store)
         arrays = {
             name: (dims, self._arrays[name]) for name, (dims, _) in self.layout.items()
         }
@@ -147,28 +164,3 @@ class Results:
             name: provenance.fingerprint(x) for name, x in vars(self.study).items()
         }
         return factors | {"seed": self.seed}
-
-    def _create(self, folder: Path) -> None:
-        group, labels = (
-            zarr.open_group(folder, mode="r+", use_consolidated=False),
-            self._labels(),
-        )
-        for name in labels.variables:  # Left by a run that was killed here.
-            shutil.rmtree(folder / str(name), ignore_errors=True)
-        labels = labels.assign_attrs(group.attrs.asdict())
-        encoding = {"done": {"chunks": self.done.shape}}
-        labels.to_zarr(
-            folder, mode="a", zarr_format=2, consolidated=False, encoding=encoding
-        )
-        for name, (dims, dtype) in self.layout.items():
-            sizes = dict.fromkeys(PART, 1) | {"k_a": rows_per_part(self.study)}
-            group.create_array(
-                name,
-                shape=self._shape(dims),
-                chunks=tuple(sizes.get(dim, len(self.coords[dim])) for dim in dims),
-                dtype=dtype,
-                fill_value=np.nan,
-                compressors=_COMPRESSOR,
-                attributes={"_ARRAY_DIMENSIONS": dims},
-                overwrite=True,
-            )
