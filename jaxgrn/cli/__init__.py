@@ -24,7 +24,7 @@ for _command in infer, sparsity, report, evaluate, sweep, generate, demo:
 def main() -> None:
     """Run the command line, reporting bad input as one message."""
     gc.set_threshold(200_000)  # Importing JAX makes many objects, and no garbage.
-    warnings.formatwarning = lambda message, *_, **__: f"Note: {_spelt(message)}\n"
+    warnings.formatwarning = lambda note, *_, **__: f"Note: {_reworded(note)}\n"
     try:
         with interruptible():
             app(prog_name="jaxgrn")
@@ -33,12 +33,12 @@ def main() -> None:
         reason = f"{error.strerror}." if error.strerror else error
         sys.exit(printable(f"Error: {where}{reason}"))
     except (ValueError, MemoryError) as error:
-        sys.exit(f"Error: {_spelt(error)}")
+        sys.exit(f"Error: {_reworded(error)}")
     finally:
         gc.freeze()  # Nor need they be searched on the way out.
 
 
-def _spelt(message: object) -> str:
+def _reworded(message: object) -> str:
     """The message in terms of the options of the command that is running."""
     commands = typer.main.get_group(app).commands
     command = next((commands[word] for word in sys.argv[1:] if word in commands), None)

@@ -6,8 +6,12 @@ import re
 import shlex
 import signal
 import sys
+import time
+import warnings
+import zlib
 from collections.abc import Collection, Iterator
-from typing import Annotated, NoReturn
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
 
 import platformdirs
 from typer import Option
@@ -23,6 +27,9 @@ _ARGUMENT = re.compile(
     r"|(?<!\w)'[^']*'"
 )
 _INTERRUPTED = 128 + signal.SIGINT
+_CACHE_BYTES = 2**30
+_SECONDS_BETWEEN_TRIMS = 3600  # A full cache has tens of thousands of files.
+_CACHE_ERROR = "Error (reading|writing) persistent compilation cache entry for '(.*?)'"
 
 
 def say(message: object) -> None:
@@ -76,6 +83,59 @@ def start_jax(distributed: bool = False) -> None:
     if distributed:
         jax.distributed.initialize()
     if not jax.config.values["jax_compilation_cache_dir"]:
-        cache = platformdirs.user_cache_dir("jaxgrn")
-        jax.config.update("jax_compilation_cache_dir", cache)
+        cache = platformdirs.user_cache_path("jaxgrn")
+        jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        _replace_damaged_kernels(cache)
+        if jax.config.values["jax_compilation_cache_max_size"] == -1:
+            with contextlib.suppress(OSError):  # No cache yet, or another is trimming.
+                _trim(cache)
+
+
+def _trim(cache: Path) -> None:
+    """Keep the kernels that were used last.
+
+    JAX's own cap reads a file for every entry at each compilation, and fails on entries
+    that were written without it.
+    """
+    stamp = cache / ".trimmed"
+    age = time.time() - stamp.stat().st_mtime if stamp.exists() else -1
+    if 0 <= age < _SECONDS_BETWEEN_TRIMS:
+        return
+    entries = [(entry.stat(), entry) for entry in cache.glob("*-cache")]
+    entries.sort(key=lambda x: max(x[0].st_atime, x[0].st_mtime), reverse=True)
+    total = 0
+    for stat, entry in entries:
+        if (total := total + stat.st_size) > _CACHE_BYTES:
+            entry.unlink(missing_ok=True)
+    stamp.touch()
+
+
+def _replace_damaged_kernels(cache: Path) -> None:
+    """Delete an entry when JAX warns of it: JAX then compiles, but never overwrites."""
+    show = warnings.showwarning
+
+    def mend(message: Any, *details: Any, **options: Any) -> None:
+        if found := re.match(_CACHE_ERROR, str(message)):
+            # The warning names only the function, which may have many entries.
+            with contextlib.suppress(OSError):
+                entries = list(cache.glob(f"{found[2]}-*-cache"))
+                damaged = [entry for entry in entries if not _inflates(entry)]
+                if found[1] == "reading":
+                    damaged = damaged or entries
+                for entry in damaged:
+                    entry.unlink(missing_ok=True)
+                if damaged:
+                    return
+        show(message, *details, **options)
+
+    warnings.filterwarnings("always", _CACHE_ERROR)
+    warnings.showwarning = mend
+
+
+def _inflates(entry: Path) -> bool:
+    """False also if JAX compresses with zstd, which costs only some compiling."""
+    try:
+        return bool(zlib.decompress(entry.read_bytes()))
+    except zlib.error:
+        return False
