@@ -1,7 +1,10 @@
 """A result in the forms that other programs read."""
 
+import errno
+import io
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -152,10 +155,19 @@ def _write_workbook(result: Result, path: FilePath, top: int | None) -> None:
         return cell
 
     with written(path) as file:
-        sheet.append(list(table))
-        for source, target, *scores in table[:_SHEET_ROWS].itertuples(index=False):
-            sheet.append([text(source), text(target), *scores])
-        book.save(file)
+        try:
+            sheet.append(list(table))
+            for source, target, *scores in table[:_SHEET_ROWS].itertuples(index=False):
+                sheet.append([text(source), text(target), *scores])
+            book.save(zipped := io.BytesIO())  # Openpyxl leaves a failed zip open.
+        except Exception as error:
+            with suppress(Exception):  # Or it fails again, aloud, when it is collected.
+                sheet.close()
+            # With lxml, a failed write is an error of its own, such as "IO_ENOSPC".
+            if code := getattr(errno, str(error).removeprefix("IO_"), None):
+                raise OSError(code, str(error)) from None
+            raise
+        file.write_bytes(zipped.getbuffer())
 
 
 def _write_graphml(result: Result, path: FilePath, top: int | None) -> None:

@@ -1,6 +1,7 @@
 """Opening a file, and writing one whole or not at all."""
 
 import csv
+import errno
 import gzip
 import os
 import re
@@ -20,6 +21,7 @@ from ..core.naming import quoted
 FilePath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**34
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 # A spreadsheet shows a would-be formula as text if an apostrophe leads. Names that
 # already look protected get one too, so that taking one off is always right.
 _FORMULA = r"('*[-=+@])"
@@ -103,7 +105,7 @@ def is_path(source: object) -> bool:
 
 
 def check_writable(path: FilePath) -> None:
-    """Raise `ValueError` unless `path` can be written."""
+    """Raise `ValueError` unless `path` can be written; `OSError` on a full disk."""
     file = Path(path).expanduser()
     try:
         if file.is_dir() or os.fspath(path).endswith(("/", os.sep)):
@@ -117,6 +119,8 @@ def check_writable(path: FilePath) -> None:
                 _scratch(file.resolve().parent).cleanup()
             return
     except OSError as error:
+        if error.errno in NO_ROOM:
+            raise _no_room(path, error) from None
         problem = f"{error.strerror}; choose another place"
     raise ValueError(f"Cannot write {path}: {problem}.")
 
@@ -127,10 +131,11 @@ def written(path: FilePath) -> Iterator[Path]:
     check_writable(path)
     file = Path(path).expanduser()
     if _is_stream(file):
-        yield file
+        with _needing_room(path):
+            yield file
         return
     final = file.resolve()  # Replace the file that a link points to, not the link.
-    with _scratch(final.parent) as folder:
+    with _needing_room(path), _scratch(final.parent) as folder:
         # The draft has the same name, which sets the compression and which gzip keeps.
         yield (draft := Path(folder, file.name))
         with suppress(OSError):  # There may be no old file, or no permissions to keep.
@@ -141,11 +146,36 @@ def written(path: FilePath) -> Iterator[Path]:
 @contextmanager
 def filled(folder: Path) -> Iterator[Path]:
     """Give a folder to write to, whose files move into `folder` if all goes well."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with _scratch(folder) as drafts:
-        yield Path(drafts)
-        for draft in list(Path(drafts).iterdir()):
-            draft.replace(folder / draft.name)
+    with _needing_room(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with _scratch(folder) as drafts:
+            yield Path(drafts)
+            for draft in list(Path(drafts).iterdir()):
+                draft.replace(folder / draft.name)
+
+
+@contextmanager
+def _needing_room(path: FilePath) -> Iterator[None]:
+    """Name the user's file if the disk fills: the system names a draft, or nothing."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise _no_room(path, error) from None
+
+
+def _no_room(path: FilePath, error: OSError) -> OSError:
+    remedy = (
+        "Raise the limit on a file's size (ulimit -f)"
+        if error.errno == errno.EFBIG
+        else "Make room on its disk and in the temporary folder"
+    )
+    return OSError(
+        error.errno,
+        f"Cannot write {path}: {os.strerror(error.errno or 0)}. {remedy}, or choose "
+        "another place",
+    )
 
 
 def write_text(
