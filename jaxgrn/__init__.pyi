@@ -1,4 +1,5 @@
 from . import analyses as analyses
+from . import methods as methods
 from . import nulls as nulls
 from . import plot as plot
 from .analyses.landscapes import speckling as speckling
@@ -55,6 +56,6 @@ from .simulation.landscape import stimulus as stimulus
 from .simulation.motifs import Motif as Motif
 from .simulation.noise import add_noise as add_noise
 from .simulation.profiles import Profile as Profile
-from .study.factors import Study as Study
+from .study.sweeping import Study as Study
 from .study.sweeping import sweep as sweep
 from .study.validation import validate as validate

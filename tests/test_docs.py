@@ -68,6 +68,12 @@ def test_links_lead_to_files_and_headings():
     assert not broken
 
 
+def test_the_tests_that_the_manual_cites_exist():
+    text = "".join(page.read_text() for page in PAGES.values())
+    cited = re.findall(r"tests/[\w/]+(?:\.py)?", text)
+    assert cited and all((ROOT / path).exists() for path in cited)
+
+
 def test_the_reference_lists_every_public_name():
     text = PAGES["api"].read_text()
     assert [name for name in jg.__all__ if f"`{name}" not in text] == []

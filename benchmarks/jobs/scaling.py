@@ -1,12 +1,17 @@
 """How time and memory grow with the cores and the size of a job."""
 
+import contextlib
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
-from measure import Row, Timing, in_new_process, peak_megabytes, timed
+import pandas as pd
+from measure import Row, Timing, in_new_process, peak_megabytes, public_data, timed
+from scipy import sparse
 
 import jaxgrn as jg
+from jaxgrn.cli import app
 
 from .selection import screen
 
@@ -59,4 +64,43 @@ def memory():
             yield Row(f"{name.format(size)}: peak {peak:,.0f} MB", timing)
 
 
-GROUPS = {"cores": cores, "memory": memory}
+def _sparse_cells(n_cells, n_genes, n_regulators, method):
+    """Counts in which a gene is seen in one cell in 25, to a store, with four nulls."""
+    rng, seen = np.random.default_rng(), n_genes // 25
+    genes = rng.integers(25, size=(n_cells, seen), dtype=np.int32)
+    genes += 25 * np.arange(seen, dtype=np.int32)
+    counts = rng.integers(1, 5, genes.size, np.int8).astype(np.float32)
+    starts = seen * np.arange(n_cells + 1, dtype=np.int32)
+    cells = sparse.csr_array((counts, genes.ravel(), starts), (n_cells, n_genes))
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"n_nulls": 4, "store": folder, "progress": False}
+        jg.confidence(cells, method, regulators=range(n_regulators), **options)
+
+
+def _pbmc(source):
+    """The command, on all genes and all measured regulators, to an edge file."""
+    symbols = pd.read_csv(source / "genes.csv.gz")
+    genes = symbols.symbol.mask(symbols.symbol.duplicated(), symbols.ensembl)
+    regulators = genes[genes.isin((source / "human_tfs.txt").read_text().split())]
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name, listed in ("genes.txt", genes), ("tfs.txt", regulators):
+            Path(name).write_text("\n".join(listed))
+        options = "--genes genes.txt --regulators tfs.txt --method ridge -o edges.tsv"
+        words = ["infer", str(source / "counts.npz"), *options.split()]
+        app(words, standalone_mode=False)
+
+
+def transcriptomes():
+    sizes = (5000, 8000, 100), (50_000, 8000, 100), (100_000, 20_000, 1500)
+    name = "ridge, {:,} x {:,} sparse, {:,} regulators, 4 nulls"
+    jobs = [(name.format(*size), _sparse_cells, *size, "ridge") for size in sizes]
+    jobs += [
+        ("`jaxgrn infer`, ridge, pbmc", _pbmc, x.resolve())
+        for x in public_data("real/pbmc")
+    ]
+    for name, *job in jobs:
+        timing, peak = in_new_process(_once, *job)
+        yield Row(f"{name}: peak {peak:,.0f} MB", timing)
+
+
+GROUPS = {"cores": cores, "memory": memory, "transcriptomes": transcriptomes}

@@ -5,11 +5,13 @@ import math
 from collections.abc import Callable
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int32, Integer, Shaped
 
 _FAN_IN = 32
 _VECTOR = 16
+_MOST_FLAT = 2**31 - 1  # One flat index is quicker than several, if it fits an int32.
 
 
 def fold(combine: Callable[[Array, Array], Array], x: Array, axis: int = 0) -> Array:
@@ -47,11 +49,15 @@ def rows(
     x: Shaped[Array, "n *rest"], index: Integer[Array, " *index"]
 ) -> Shaped[Array, "..."]:
     """`x[index]`, for indices known to be in range."""
+    if isinstance(x, np.ndarray):
+        return x.T.take(index, -1).T
     return x.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def pick(x: Array, index: Int32[Array, "..."]) -> Array:
     """For each lane of `x[n, ...]`, its entry in row `index`. Lanes broadcast."""
+    if x.size > _MOST_FLAT:
+        return x[index, *jnp.indices(x.shape[1:], jnp.int32, sparse=True)]
     lanes = math.prod(x.shape[1:])
     lane = jnp.arange(lanes, dtype=jnp.int32).reshape(x.shape[1:])
     return rows(x.ravel(), jnp.add(*jnp.broadcast_arrays(index * lanes, lane)))
@@ -59,6 +65,8 @@ def pick(x: Array, index: Int32[Array, "..."]) -> Array:
 
 def along(x: Array, index: Int32[Array, "..."], axis: int) -> Array:
     """`take_along_axis` with broadcasting, for indices known to be in range."""
+    if x.size > _MOST_FLAT:
+        return jnp.take_along_axis(x, index, axis, mode="promise_in_bounds")
     step = math.prod(x.shape[axis:][1:])
     first = lax.index_in_dim(
         jnp.arange(x.size, dtype=jnp.int32).reshape(x.shape), 0, axis

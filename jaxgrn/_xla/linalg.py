@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Shaped
 
@@ -27,9 +28,10 @@ def each(function: Callable[..., Any], *batches: Shaped[Array, "n ..."]) -> Any:
     return lax.platform_dependent(*batches, cpu=in_turn, default=jax.vmap(function))
 
 
-def factorises(function: Callable, *arguments: Any) -> bool:
-    """Whether a function may call for a factorisation."""
+def factorises(function: Callable) -> bool:
+    """Whether a function of a key and a table may call for a factorisation."""
     try:
-        return bool(_FACTORISATION.search(str(jax.make_jaxpr(function)(*arguments))))
+        program = jax.make_jaxpr(function)(jax.random.key(0), np.zeros((21, 5)))
+        return bool(_FACTORISATION.search(str(program)))
     except Exception:  # A user's method may refuse made-up arguments in any way.
         return True

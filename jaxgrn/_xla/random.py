@@ -8,11 +8,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
-from jaxtyping import Array, Float32, Int32, PRNGKeyArray, UInt32
+from jaxtyping import Array, Bool, Float32, Int32, PRNGKeyArray, UInt32
 
+from .axes import pick, positions
 from .sorting import sort
 
 Stream = UInt32[Array, "..."]
+
+# A sorted key holds a position and random bits. Past here too few bits are left.
+MOST_SORTED = 2048
+_ROUNDS = 4
 
 
 def _mix(x: Stream) -> Stream:
@@ -62,18 +67,56 @@ def below(bits: Stream, limit: ArrayLike) -> Int32[Array, "..."]:
 
 
 def permutations(
-    stream: Stream, n: int, last: Array | None = None
+    stream: Stream, n: int, held: Bool[Array, "n ..."] | None = None
 ) -> Int32[Array, "n ..."]:
-    """One uniformly random order of `range(n)` for each stream.
+    """A random order of `range(n)` for each stream. `held` numbers keep their place."""
+    place = jax.lax.broadcasted_iota(jnp.int32, (n, *stream.shape), 0)
+    if held is None:
+        return (
+            _by_sorting(stream, n) if n <= MOST_SORTED else _rotated(stream, place, n)
+        )
+    # Held numbers take the last places, and the others the first, both in order.
+    n_held = jax.lax.associative_scan(jnp.add, held.astype(jnp.int32))
+    n_free, own = n - n_held[-1:], positions(held)
+    slot = jax.lax.optimization_barrier(
+        jnp.where(held, n_free + n_held - 1, own - n_held)
+    )
+    if n <= MOST_SORTED:
+        return pick(_by_sorting(stream, n, held), slot)
+    listed = jnp.put_along_axis(jnp.zeros_like(own), slot, own, 0, inplace=False)
+    dealt = _rotated(stream, jnp.where(held, 0, slot), n_free.clip(1))
+    return jnp.where(held, place, pick(listed, dealt))
 
-    The numbers that `last` marks come at the end, in their own order.
-    """
+
+def _by_sorting(stream: Stream, n: int, last: Array | None = None) -> Array:
     low = np.int32(2 ** (n - 1).bit_length() - 1)
     bits = sequence(stream, n).astype(jnp.int32)
     if last is not None:
         bits = jnp.where(last, np.int32(2**31 - 1), bits >> 1)
-    position = jax.lax.broadcasted_iota(jnp.int32, bits.shape, 0)
-    return sort((bits & ~low) | position) & low
+    return sort((bits & ~low) | positions(bits)) & low
+
+
+def _rotated(stream: Stream, place: Array, n: ArrayLike) -> Int32[Array, "n ..."]:
+    """Where a keyed bijection of `range(n)` takes each place, with no sort.
+
+    The numbers fill a square grid, whose last row may be short. Each row is rotated by
+    a random amount of its own, then each column, several times: a Feistel network.
+    """
+    n = jnp.asarray(n, jnp.int32)
+    bits = (32 - jax.lax.clz(n)) >> 1
+    width, full_rows, rest = 1 << bits, n >> bits, n & (1 << bits) - 1
+    row, column = place >> bits, place & width - 1
+
+    def rotate(x: Array, length: Array, line: Array, key: Stream) -> Array:
+        x = x + below(_mix(key[None] + line.astype(jnp.uint32)), length)
+        return jnp.where(x < length, x, x - length)
+
+    keys = jax.lax.optimization_barrier(sequence(stream, 2 * _ROUNDS))
+    for across, down in zip(keys[::2], keys[1::2], strict=True):
+        column = rotate(column, jnp.where(row < full_rows, width, rest), row, across)
+        row = rotate(row, full_rows + (column < rest).astype(jnp.int32), column, down)
+        row, column = jax.lax.optimization_barrier((row, column))
+    return row << bits | column
 
 
 def from_key(key: PRNGKeyArray) -> UInt32[Array, ""]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -74,10 +75,10 @@ def precision(*, double: bool, device: Any = None) -> Iterator[None]:
         yield
 
 
-def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
+def kernel(function: Callable[..., Result], **options: Any) -> Callable[..., Result]:
     """`eqx.filter_jit`, with the compiler options that suit the current device."""
-    for_cpu = eqx.filter_jit(function, compiler_options=_CPU_OPTIONS)  # type: ignore[call-overload]
-    elsewhere = eqx.filter_jit(function)
+    for_cpu = eqx.filter_jit(function, compiler_options=_CPU_OPTIONS, **options)  # type: ignore[call-overload]
+    elsewhere = eqx.filter_jit(function, **options)
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Result:
@@ -94,25 +95,30 @@ def n_cores() -> int:
     return os.cpu_count() or 1
 
 
+def n_workers() -> int:
+    """Tasks at once. An accelerator computes one while another's result is copied."""
+    return n_cores() if on_cpu() else 2
+
+
 def run_tasks(
     work: Callable[[Task], Result],
     tasks: Iterable[Task],
     ahead: int = 2,
-    alone: bool = False,
+    most: float = math.inf,
+    on_host: bool = True,
 ) -> Iterator[Result]:
-    """Yield `work(task)` for each task, in order and on the host, using every core.
+    """Yield `work(task)` for each task, in order, using every core.
 
     Tasks run in the caller's precision and on its device. Only `ahead` for each core
-    are in flight, so memory does not grow with their number. With `alone`, they
-    take turns.
+    are in flight, so memory does not grow with their number. At `most` so many run
+    at once.
     """
     device, double = current_device(), jax.config.values["jax_enable_x64"]
-    # An accelerator computes one task while the result of another is copied back.
-    workers = 1 if alone else n_cores() if on_cpu() else 2
+    workers = int(min(most, n_workers()))
 
     def run(task: Task) -> Result:
         with precision(double=double, device=device):  # These are set per thread.
-            return jax.device_get(work(task))
+            return (jax.device_get if on_host else jax.block_until_ready)(work(task))
 
     pool = ThreadPoolExecutor(workers, thread_name_prefix="jaxgrn")
     pending: deque[Future[Result]] = deque()

@@ -63,6 +63,14 @@ def tie_bounds(
 
     A weight's doubled rank is the number of these that it has passed.
     """
+    if isinstance(weights, np.ndarray):  # NumPy is quickest along the last axis.
+        ordered = np.sort(weights.T)
+        both = np.empty((len(ordered), 2 * len(weights)))
+        margin = slack(ordered, resolution)
+        np.subtract(ordered, margin, out=both[:, ::2])
+        np.add(ordered, margin, out=both[:, 1::2])
+        both.sort(kind="stable")  # They are in order already, except within ties.
+        return both.T
     ordered = sort(weights)
     margin = slack(ordered, resolution)
     return merge(ordered - margin, ordered + margin)
@@ -72,6 +80,11 @@ def weight_ranks(
     weights: Float[Array, "n ..."], resolution: ArrayLike
 ) -> Int32[Array, "n ..."]:
     """`doubled_ranks`, in which weights within their `slack` are tied."""
+    if isinstance(weights, np.ndarray):  # One network. Keys in order are found faster.
+        order, ranks = weights[:, 0].argsort(), np.empty(weights.shape, int)
+        bounds = tie_bounds(weights, resolution)[:, 0]
+        ranks[order, 0] = bounds.searchsorted(weights[order, 0])
+        return ranks
     if len(weights) <= _MAX_COUNTED:
         return doubled_ranks(weights, slack(weights, resolution))
     weights = lax.stop_gradient(weights)

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ..core.naming import quoted
-from ..data.edges import ENDS, SCORES, edge_table, one_network
+from ..data.edges import ENDS, SCORES, as_printed, edge_table, one_network
 from ..scoring.rules import DEFAULT_Q
 from .blocks import Block
 from .content import Content, settings
@@ -36,7 +36,8 @@ def result_content(result: xr.Dataset | xr.DataArray) -> Content:
         return [network[end].values[i] for end, i in zip(ENDS, places, strict=True)]
 
     scores = {str(name): matrix.values.ravel() for name, matrix in network.items()}
-    return _content(edge_table(network, MAX_ROWS), scores, names, result.attrs)
+    best = as_printed(edge_table(network, MAX_ROWS))
+    return _content(best, scores, names, result.attrs)
 
 
 def table_content(table: pd.DataFrame) -> Content:

@@ -1,4 +1,4 @@
-"""What a method sees: regulators and targets apart, for a batch of datasets."""
+"""What methods and nulls read: regulators, targets, and all that is known of them."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -11,77 +11,16 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int32, PyTree, Shaped, UInt32
 
 from .screens import FEW_EXPERIMENTS, experiments
+from .timeline import Timeline
 
 # A gene is flat if it spans no more than this share of its level.
 FLAT = 1e-9
 
-
-@dataclasses.dataclass(frozen=True)
-class Timeline:
-    """How consecutive samples form time series."""
-
-    lengths: tuple[int, ...]
-    groups: tuple[int, ...]  # Series of one group have the same time points.
-    # Set where several timelines must be rotated by the same offsets.
-    period: int | None = None
-    paired: bool = False  # Whether each sample already joins two points in time.
-
-    @classmethod
-    def of(cls, times: Sequence[np.ndarray]) -> Self:
-        """The timeline of series sampled at these times."""
-        seen: dict[tuple[str, ...], int] = {}
-        spelt = (tuple(f"{time:.12g}" for time in series) for series in times)
-        groups = tuple(seen.setdefault(series, len(seen)) for series in spelt)
-        return cls(tuple(len(series) for series in times), groups)
-
-    @property
-    def longest(self) -> int:
-        """The number of offsets that a rotation chooses from."""
-        return self.period or max(self.lengths)
-
-    @property
-    def series(self) -> np.ndarray:
-        """For each sample, its series."""
-        return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
-
-    @property
-    def starts(self) -> np.ndarray:
-        """For each series, its first sample."""
-        return np.cumsum((0, *self.lengths[:-1]), dtype=np.int32)
-
-    @property
-    def steps(self) -> np.ndarray:
-        """For each sample, its place in its series."""
-        return np.arange(sum(self.lengths), dtype=np.int32) - self.starts[self.series]
-
-    @property
-    def alike(self) -> list[np.ndarray]:
-        """The series of each group."""
-        groups = np.array(self.groups)
-        return [np.flatnonzero(groups == g).astype(np.int32) for g in np.unique(groups)]
-
-    def transitions(
-        self, lag: int, steady: bool = False
-    ) -> tuple[np.ndarray, np.ndarray, Self]:
-        """Pairs of samples `lag` steps apart within a series, and their timeline.
-
-        With `steady`, a series of one point is a steady state, paired with itself.
-        """
-        lags = np.where(steady & (np.array(self.lengths) == 1), 0, lag)
-        later = np.flatnonzero(self.steps >= lags[self.series])
-        lengths = self.lengths - lags
-        kept = (
-            tuple(np.compress(lengths > 0, x).tolist()) for x in (lengths, self.groups)
-        )
-        return (
-            later - lags[self.series[later]],
-            later,
-            type(self)(next(kept), next(kept), paired=True),
-        )
+Inputs = dict[str, PyTree[Shaped[Array, "#source #target #batch"]]]
 
 
 class Screen(NamedTuple):
-    """What kind of perturbation design the samples have."""
+    """What kind of perturbation design some steady states have."""
 
     single: bool  # No sample perturbs two genes.
     sparse: bool  # Every gene is left alone in half of the samples or more.
@@ -90,15 +29,17 @@ class Screen(NamedTuple):
     few: tuple[int, ...] | None
 
     @classmethod
-    def of(cls, design: np.ndarray, regulators: Any = None) -> "Screen":
-        hit = np.asarray(design) != 0
-        numbers = experiments(np.asarray(design, float))
+    def of(cls, design: Any, regulators: Any = None) -> "Screen | None":
+        """From a dense or sparse design; None if it perturbs nothing."""
+        if not (hits := (design != 0).sum(0)).any():
+            return None
+        numbers = experiments(design.astype(float))
         few = numbers.max() < FEW_EXPERIMENTS
         replicated = len(numbers) - len(np.unique(numbers)) >= 2
-        perturbed = hit.any(0)[slice(None) if regulators is None else regulators]
+        perturbed = hits[slice(None) if regulators is None else regulators] > 0
         return cls(
-            bool(hit.sum(1).max() <= 1),
-            bool((hit.mean(0) <= 0.5).all()),
+            bool((design != 0).sum(1).max() <= 1),
+            bool(2 * hits.max() <= len(numbers)),
             bool(2 * perturbed.sum() >= len(perturbed)),
             tuple(numbers.tolist()) if replicated and few else None,
         )
@@ -135,49 +76,55 @@ class Shape(NamedTuple):
             )
         return self._replace(samples=len(later), timeline=timeline)
 
+    def at_least(self, samples: int, method: str) -> "Shape":
+        """This shape, if it has the samples that `method` needs."""
+        if self.samples < samples:
+            raise ValueError(
+                f"The method {method!r} needs at least {samples} samples, and got "
+                f"{self.samples}. Add samples or choose another method; if your genes "
+                "are in rows, transpose the table."
+            )
+        return self
+
 
 class Samples(eqx.Module):
-    """Aligned rows of regulators and targets.
+    """Aligned rows of regulators and targets, for a batch of datasets.
 
     A null that reorders rows moves every array of `targets` alike, so anything that
-    must travel with a target, such as its own past, belongs there. A batch or sample
-    axis of length one is shared by the whole of it.
+    must travel with a target, such as its own past, belongs there. All else stays in
+    place. An axis of length one is shared by the whole of it.
     """
 
-    sources: PyTree[Shaped[Array, "sample source #batch"]]
     targets: PyTree[Shaped[Array, "sample target #batch"]]
+    sources: PyTree[Shaped[Array, "sample source #batch"]]
     candidates: Bool[Array, "source target #batch"]
     source_ids: UInt32[Array, " source"]  # Labels for random draws, from gene names.
     target_ids: UInt32[Array, " target"]
-    times: Float[Array, " sample"] | None = None
-    timeline: Timeline | None = eqx.field(static=True, default=None)
+    # How each sample perturbs each gene; None if there is no design.
+    source_design: PyTree[Float[Array, "sample source 1"]]
+    target_design: PyTree[Float[Array, "sample target 1"]]
+    times: Float[Array, " sample"] | None
+    obs: dict[str, Shaped[Array, " sample"]]  # Numbers, or codes for text.
+    inputs: Inputs  # What is known of each edge beforehand.
+    timeline: Timeline | None = eqx.field(static=True)
+    screen: Screen | None = eqx.field(static=True)
     # Whether `sources` and `targets` are equal, so that work on them can be shared.
-    mirrored: bool = eqx.field(static=True, default=False)
-    # The same data as prepared by other methods, which a null reorders in step.
-    parts: tuple["Samples", ...] = ()
-    # How each sample perturbs each gene. A null leaves these in place.
-    source_design: Float[Array, "sample source 1"] | None = None
-    target_design: Float[Array, "sample target 1"] | None = None
-    screen: Screen | None = eqx.field(static=True, default=None)
-    # What a method believes of each edge beforehand, in the data and its nulls alike.
-    prior: Float[Array, "source target #batch"] | None = None
-    # What a method has worked out from the regulators, for nulls that hold them.
-    solved: PyTree = None
+    mirrored: bool = eqx.field(static=True)
 
     @property
     def shape(self) -> Shape:
-        n_samples = len(jax.tree.leaves(self.targets)[0])
+        n_samples = len(jax.tree.leaves(self)[0])
         n_sources, n_targets, _ = self.candidates.shape
         return Shape(n_samples, n_sources, n_targets, self.timeline, self.screen)
 
     @property
     def batch(self) -> int:
-        return jax.tree.leaves(self.targets)[0].shape[-1]
+        return jax.tree.leaves(self)[0].shape[-1]
 
     @property
     def dtype(self) -> np.dtype:
-        """The precision to compute in, which prepared targets must carry."""
-        return next(filter(eqx.is_inexact_array, jax.tree.leaves(self.targets))).dtype
+        """The precision to compute in, which encoded targets must carry."""
+        return next(filter(eqx.is_inexact_array, jax.tree.leaves(self))).dtype
 
     @property
     def itself(self) -> Bool[Array, "source target 1"]:
@@ -185,10 +132,8 @@ class Samples(eqx.Module):
         return (self.source_ids[:, None] == self.target_ids[None])[..., None]
 
     def replace(self, **changes: Any) -> Self:
-        solved = None if "sources" in changes else self.solved
-        return dataclasses.replace(
-            self, **{"mirrored": False, "solved": solved, **changes}
-        )
+        mirrored = self.mirrored and not changes.keys() & {"sources", "targets"}
+        return dataclasses.replace(self, **{"mirrored": mirrored, **changes})
 
     def encode(self, encoder: Callable[[Array], PyTree]) -> Self:
         """Apply one gene-by-gene transformation to both sides."""
@@ -196,72 +141,84 @@ class Samples(eqx.Module):
         sources = targets if self.mirrored else encoder(self.sources)
         return self.replace(sources=sources, targets=targets, mirrored=self.mirrored)
 
-    def lagged(self, lag: int) -> Self:
+    def lagged(self, lag: int = 1, steady: bool = False) -> "Lags":
         """Pair each regulator's value with each target's `lag` steps later."""
-        assert self.timeline is not None  # The method's `check` has seen to it.
-        earlier, later, timeline = self.timeline.transitions(lag)
-        return self.replace(
-            sources=self.sources[earlier],
-            targets=self.targets[later],
-            times=None if self.times is None else self.times[later],
-            timeline=timeline,
+        assert self.timeline and self.times is not None  # `Shape.lagged` saw to it.
+        earlier, later, timeline = self.timeline.transitions(lag, steady)
+        sources, source_design, past = jax.tree.map(
+            lambda x: x[earlier], (self.sources, self.source_design, self.targets)
         )
+        names = "targets", "target_design", "times", "obs"
+        rest = jax.tree.map(lambda x: x[later], {n: getattr(self, n) for n in names})
+        paired = self.replace(
+            sources=sources, source_design=source_design, timeline=timeline, **rest
+        )
+        interval = self.times[later] - self.times[earlier]
+        return Lags(paired, past, interval, jnp.median(interval[later > earlier]))
 
     def swapped(self) -> Self:
         """Exchange regulators and targets."""
         return self.replace(
             sources=self.targets,
             targets=self.sources,
-            candidates=self.candidates.swapaxes(0, 1),
+            candidates=transposed(self.candidates),
             source_ids=self.target_ids,
             target_ids=self.source_ids,
             source_design=self.target_design,
             target_design=self.source_design,
+            inputs=transposed(self.inputs),
             mirrored=self.mirrored,
         )
 
     def narrowed(self, targets: Int32[Array, " block"]) -> Self:
         """Keep only some targets."""
-        values, design, prior = jax.tree.map(
-            lambda x: x[:, targets], (self.targets, self.target_design, self.prior)
+        wide = {n: getattr(self, n) for n in ("targets", "target_design", "candidates")}
+        inputs = jax.tree.map(
+            lambda x: x[:, targets] if x.shape[1] > 1 else x, self.inputs
         )
+        narrow = jax.tree.map(lambda x: x[:, targets], wide)
         return self.replace(
-            targets=values,
-            target_design=design,
-            prior=prior,
-            candidates=self.candidates[:, targets],
-            target_ids=self.target_ids[targets],
+            target_ids=self.target_ids[targets], inputs=inputs, **narrow
         )
+
+
+class Lags(NamedTuple):
+    """Samples paired across a lag. A steady state's interval is 0."""
+
+    samples: Samples
+    past: PyTree[Shaped[Array, "sample target #batch"]]  # The targets, earlier.
+    interval: Float[Array, " sample"]
+    usual_interval: Float[Array, ""]
 
 
 class Roles(eqx.Module):
-    """Which columns of an expression matrix are regulators, and which targets."""
+    """Which columns of a dense table are regulators and targets, and its context."""
 
     ids: UInt32[Any, " gene"]
     sources: Int32[Any, " source"] | None = None  # None means every gene.
     targets: Int32[Any, " target"] | None = None
-    times: Float[Any, " sample"] | None = None
-    timeline: Timeline | None = eqx.field(static=True, default=None)
     design: Float[Any, "sample gene"] | None = None
+    times: Float[Any, " sample"] | None = None
+    obs: dict[str, Shaped[Any, " sample"]] = eqx.field(default_factory=dict)
+    inputs: Inputs = eqx.field(default_factory=dict)
+    timeline: Timeline | None = eqx.field(static=True, default=None)
     screen: Screen | None = eqx.field(static=True, default=None)
 
     @classmethod
     def of(
         cls,
         ids: np.ndarray,
-        sources: np.ndarray | None,
-        targets: np.ndarray | None,
-        times: Sequence[np.ndarray] | None,
-        design: np.ndarray | None,
+        sources: np.ndarray | None = None,
+        targets: np.ndarray | None = None,
+        times: Sequence[np.ndarray] | None = None,
+        design: Any = None,
     ) -> Self:
-        """Roles in time series, a screen, or neither. Series ignore their design."""
+        """Roles in time series, a screen, or neither. Series are never a screen."""
         if times is not None:
-            joined = np.concatenate(times, dtype=float)
-            return cls(ids, sources, targets, joined, Timeline.of(times))
-        if design is None or not np.any(design):
-            return cls(ids, sources, targets)
-        screen = Screen.of(design, sources)
-        return cls(ids, sources, targets, None, None, np.asarray(design, float), screen)
+            joined, timeline = np.concatenate(times, dtype=float), Timeline.of(times)
+            return cls(ids, sources, targets, design, joined, timeline=timeline)
+        screen = None if design is None else Screen.of(design, sources)
+        return cls(ids, sources, targets, design if screen else None, screen=screen)
 
     def samples(
         self,
@@ -280,18 +237,29 @@ class Roles(eqx.Module):
         if design is not None:
             design = jnp.where(present[None, :, :1], design[..., None], 0)
         return Samples(
-            values[:, sources],
             values[:, targets],
+            values[:, sources],
             distinct & present[sources][:, None] & present[targets][None],
             self.ids[sources],
             self.ids[targets],
+            None if design is None else design[:, sources],
+            None if design is None else design[:, targets],
             self.times,
+            self.obs,
+            self.inputs,
             self.timeline,
+            self.screen,
             mirrored=self.sources is None and self.targets is None,
-            source_design=None if design is None else design[:, sources],
-            target_design=None if design is None else design[:, targets],
-            screen=self.screen,
         )
+
+
+def map_samples(function: Callable[..., Any], *trees: PyTree[Samples]) -> Any:
+    """Apply a function to encoded data, which may be a tree of `Samples`."""
+    return jax.tree.map(function, *trees, is_leaf=lambda x: isinstance(x, Samples))
+
+
+def transposed(edges: PyTree[Shaped[Array, "source target batch"]]) -> Any:
+    return jax.tree.map(lambda x: x.swapaxes(0, 1), edges)
 
 
 def varies(values: Any) -> Any:

@@ -42,7 +42,8 @@ def save(result: xr.Dataset | xr.DataArray, path: FilePath) -> None:
         name: {"dtype": _type_of(x), "attrs": x.attrs}
         for name, x in result.variables.items()
     }
-    plain = result.drop_encoding()
+    halves = {n: x.astype("f4") for n, x in result.items() if x.dtype == "f2"}
+    plain = result.assign(halves).drop_encoding()
     for variable in plain.variables.values():
         variable.attrs = {}
     plain.attrs = {

@@ -113,6 +113,14 @@ class Ranking:
         return np.divmod(cells, max(1, len(self.names[1])))
 
 
+def as_printed(table: pd.DataFrame) -> pd.DataFrame:
+    """Widen float32 scores without false digits, so that 0.05 stays 0.05."""
+    narrow = table.select_dtypes("float32").items()
+    return table.assign(
+        **{n: x.to_numpy().astype(str).astype(float) for n, x in narrow}
+    )
+
+
 def in_network(scores: "xr.Dataset") -> "xr.DataArray":
     """The selected edges or, where nothing selects, all that have weight."""
     return scores["selected"] == 1 if "selected" in scores else scores["iw"] > 0

@@ -16,7 +16,7 @@ from ..core.labels import matcher
 from ..core.naming import lookup, quoted
 from . import archive
 from .edge_files import ENDS
-from .edges import Ranking, check_top, edge_table, in_network, one_network
+from .edges import Ranking, as_printed, check_top, edge_table, in_network, one_network
 from .files import (
     FilePath,
     check_writable,
@@ -57,7 +57,7 @@ def to_networkx(result: Result, top: int | None = None) -> "nx.DiGraph":
     network = one_network(result)
     if top is None:
         network = network.assign(iw=network["iw"].where(in_network(network)))
-    table = edge_table(network, top)
+    table = as_printed(edge_table(network, top))
     graph = nx.DiGraph()
     graph.add_nodes_from(gene for end in ENDS for gene in network[end].values.tolist())
     graph.add_edges_from(
@@ -136,7 +136,7 @@ def _write_workbook(result: Result, path: FilePath, top: int | None) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import Cell, WriteOnlyCell
 
-    table = edge_table(result, min(top or _SHEET_ROWS + 1, _SHEET_ROWS + 1))
+    table = as_printed(edge_table(result, min(top or _SHEET_ROWS + 1, _SHEET_ROWS + 1)))
     if len(table) > _SHEET_ROWS:  # Refusing would lose the run that has just ended.
         warnings.warn(
             f"A sheet holds {_SHEET_ROWS:,} edges, so {path} has only the best. A .tsv "

@@ -96,8 +96,12 @@ def open_complete(path: FilePath) -> xr.Dataset:
             f"{folder} is damaged, with {count(len(lost), 'file')} missing or cut "
             f"short: {a_few(lost)}. {remedy}"
         )
+    from .chunks import CheckedStore  # Opening a .nc file does without Zarr.
+
+    store = CheckedStore(folder.absolute(), read_only=True)
+    store.required = _json(folder / RECORD).get("chunks", ())
     with parsing(f"{folder} is damaged. {remedy}"):
-        return xr.open_zarr(folder, chunks=None, drop_variables=_FORMAT_1_SUMS)
+        return xr.open_zarr(store, chunks=None, drop_variables=_FORMAT_1_SUMS)
 
 
 @dataclasses.dataclass

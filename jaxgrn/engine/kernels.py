@@ -1,156 +1,111 @@
-"""The compiled programs behind `infer` and `confidence`."""
+"""The steps that every compiled program of the engine is made of."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
-from jaxtyping import Array, Float, Int32, PyTree, UInt32
+from jaxtyping import Array, Float, Int32, PyTree
 
 from .._xla.axes import rows
-from .._xla.runtime import kernel
-from ..core.samples import Roles, Samples
-from ..methods.base import Blocks, Method, TwoPass
-from ..methods.regression import Coefficients, Regression
+from ..core.samples import Roles
+from ..methods.base import Method
+from ..methods.contract import Stream
+from ..methods.weighing import Prepared, oriented, started, surveyed, totals
 from ..nulls.base import Null, Reordering, Resampling
-from ..scoring.discovery import Scale
-from ..scoring.tally import Observed, Tally
+from ..scoring.reducers import Chunk, Reducer
 from .planning import Plan
+
+stored = lax.optimization_barrier
 
 
 class Streams(NamedTuple):
     """The method draws the same numbers for the data and for every null."""
 
-    method: UInt32[Any, ""]
-    null: UInt32[Any, ""]
+    method: Any
+    null: Any
+
+    @classmethod
+    def of(cls, seed: int) -> "Streams":
+        return cls(*map(np.asarray, np.random.SeedSequence(seed).generate_state(2)))
 
 
-class Comparison(eqx.Module):
-    """Everything that a chunk of nulls is made from and compared with."""
+class Job(eqx.Module):
+    """What is the same for every task of a run."""
 
     method: Method
     null: Null
-    data: Samples | tuple[Float[Array, "sample gene"], Roles]  # Prepared, if reordered.
-    streams: Streams
+    reducers: tuple[Reducer, ...]
     edges: Int32[Any, " edge"]
-    observed: Observed
     plan: Plan = eqx.field(static=True)
 
-    def null_weights(self, numbers: Int32[Array, " null"]) -> Float[Array, "edge null"]:
-        """The weights of the nulls with these numbers."""
+    def prepared(self, values: Array, roles: Roles, present: Any = None) -> Prepared:
+        """A batch of whole datasets, as [sample, gene, batch], ready to weigh."""
+        samples = roles.samples(stored(values), present)
+        return started(self.method, surveyed(self.method, samples))
+
+    def nulls(self, data: Any, stream: Any, numbers: Int32[Array, " null"]) -> Prepared:
+        """Reorder `Prepared` data, or draw from the arguments of `prepared`."""
         if isinstance(self.null, Reordering):
-            assert isinstance(self.data, Samples)
-            samples = self.null.reorder(self.data, self.streams.null, numbers)
-        else:
-            assert isinstance(self.null, Resampling) and isinstance(self.data, tuple)
-            values, roles = self.data
-            nulls = self.null.draw(values, roles, self.streams.null, numbers)
-            samples = roles.samples(lax.optimization_barrier(nulls))
-            samples = single(self.method.prepare(samples))
-        weights = self.method.weights(samples, self.streams.method, self.plan.blocks)
-        weights = lax.optimization_barrier(weights).reshape(-1, len(numbers))
-        return lax.optimization_barrier(jnp.abs(rows(weights, self.edges)))
+            samples = self.null.reorder(data.samples, stream, numbers)
+            held = self.null.hold_regulators
+            return (
+                Prepared(samples, data.state) if held else started(self.method, samples)
+            )
+        assert isinstance(self.null, Resampling)
+        drawn = self.null.draw(data[0], data[1], stream, numbers)
+        return single(self.prepared(drawn, *data[1:]))
+
+    def weights(self, data: Prepared, stream: Stream) -> Float[Array, "edge batch"]:
+        total = totals(self.method, data, stream, self.plan.tiles)
+        return self.pooled(data.state, total)
+
+    def pooled(self, state: Any, total: PyTree) -> Float[Array, "edge batch"]:
+        """Each edge's magnitude, from what the method gave for the whole network."""
+        weights = stored(oriented(self.method, self.method.pool(state, total)))
+        return stored(jnp.abs(rows(weights.reshape(-1, weights.shape[2]), self.edges)))
+
+    def start(self, weights: Float[Array, "dataset edge point"]) -> tuple:
+        return tuple(reducer.start(weights) for reducer in self.reducers)
+
+    def update(self, own: tuple, chunk: Chunk) -> tuple:
+        return tuple(
+            r.update(x, chunk) for r, x in zip(self.reducers, own, strict=True)
+        )
+
+    def merge(self, a: tuple, b: tuple) -> tuple:
+        return tuple(
+            r.merge(*pair) for r, *pair in zip(self.reducers, a, b, strict=True)
+        )
+
+    def no_sums(self, own: tuple, points: int = 1) -> tuple:
+        """The shapes and types of the reducers' sums."""
+        weights = jax.ShapeDtypeStruct((len(self.edges), 1, points), np.float32)
+        chunk = Chunk(weights, np.ones(1, bool), np.zeros(1, np.int32))
+        return jax.eval_shape(self.update, own, chunk)
 
 
-class Sums(NamedTuple):
-    """All that leaves the device of a span of nulls."""
-
-    tally: Tally
-    histogram: Int32[Any, " bin"]
-
-    def plus(self, other: "Sums") -> "Sums":
-        return Sums(self.tally.plus(other.tally), self.histogram + other.histogram)
+def numbered(first: Array, size: int, stop: Any) -> tuple[Array, Array]:
+    """For a chunk of nulls: which are counted, and the number of each."""
+    numbers = stored(first + jnp.arange(size, dtype=jnp.int32))
+    return stored(numbers < stop), numbers
 
 
 def single(tree: PyTree) -> PyTree:
     """Cast every floating array to float32."""
     return jax.tree.map(
-        lambda x: x.astype(jnp.float32) if eqx.is_inexact_array(x) else x, tree
+        lambda x: x.astype(np.float32) if eqx.is_inexact_array(x) else x, tree
     )
 
 
-@kernel
-def prepare(
-    method: Method, values: Float[Array, "sample gene"], roles: Roles
-) -> Samples:
-    """The data, as the method weighs them."""
-    return method.prepare(roles.samples(values[..., None]))
-
-
-@kernel
-def draft(
-    method: TwoPass, values: Float[Array, "sample gene"], roles: Roles
-) -> Samples:
-    return method.draft(roles.samples(values[..., None]))
-
-
-@kernel
-def revise(method: TwoPass, samples: Samples, weights: Array) -> Samples:
-    return method.revise(samples, weights)
-
-
-@kernel
-def signs(method: Method, values: Float[Array, "sample gene"], roles: Roles) -> Array:
-    """A number with the sign of each edge, for a method whose weights have none."""
-    return method.signs(roles.samples(values[..., None]))
-
-
-@kernel
-def weigh(
-    method: Method,
-    samples: Samples,
-    stream: UInt32[Array, ""],
-    blocks: Blocks,
-    span: Int32[Array, " 2"],
-) -> Float[Array, "source target 1"]:
-    """A span of the blocks of one inference."""
-    return method.partial_weights(samples, stream, blocks, (span[0], span[1]))
-
-
-@kernel
-def finish(method: Method, total: Float[Array, "source target 1"]) -> Array:
-    return method.finish(total)
-
-
-@kernel
-def significance(method: Method, samples: Samples) -> dict[str, Array]:
-    return method.significance(samples)
-
-
-@kernel
-def coefficients(method: Regression, samples: Samples) -> Coefficients:
-    return method.coefficients(samples)
-
-
-observe = kernel(Observed.of)
-
-
-@kernel
-def keep(
-    comparison: Comparison, places: Int32[Array, " edge"], span: Int32[Array, " 2"]
-) -> Float[Array, "edge null"]:
-    """The weights of a few edges, in one chunk of nulls."""
-    numbers = span[0] + jnp.arange(comparison.plan.batch, dtype=jnp.int32)
-    return comparison.null_weights(lax.optimization_barrier(numbers))[places]
-
-
-@kernel
-def compare(comparison: Comparison, scale: Scale, span: Int32[Array, " 2"]) -> Sums:
-    """Draw, infer and score a span of nulls, keeping nothing but the sums."""
-    batch, (start, stop) = comparison.plan.batch, span
-
-    def chunk(first: Array) -> Sums:
-        numbers = lax.optimization_barrier(first + jnp.arange(batch, dtype=jnp.int32))
-        counted = lax.optimization_barrier(numbers < stop)
-        weights = comparison.null_weights(numbers)
-        tally = comparison.observed.tally(weights, counted)
-        return Sums(tally, scale.histogram(weights, counted))
-
-    def step(state: tuple) -> tuple:
-        first, sums = state
-        return first + batch, sums.plus(chunk(first))
-
-    chunk = jax.jit(chunk, inline=True)  # Traced once, for its shape and for the loop.
-    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(chunk, start))
-    return lax.while_loop(lambda state: state[0] < stop, step, (start, zeros))[1]
+def refuse_undefined(method: Method, where: str) -> NoReturn:
+    """Explain weights that are not finite, by any error of a host function."""
+    for leaf in jax.tree.leaves(method):
+        if errors := getattr(leaf, "errors", None):
+            raise errors.pop()
+    raise ValueError(
+        f"The method {method.name!r} gave NaN or infinite weights {where}. Make it "
+        "return 0 where a weight is undefined, and any null of your own finite."
+    )

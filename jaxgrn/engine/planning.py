@@ -6,66 +6,131 @@ number of cores, so results are the same to the last bit on any number of them.
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 
 from .._xla.binning import MAX_SORTED
-from .._xla.runtime import on_cpu
+from .._xla.memory import working_memory
+from .._xla.runtime import n_workers, on_cpu
+from ..core.limits import free_memory
 from ..core.samples import Shape
-from ..methods.base import Blocks, Method
-from .memory import CHUNK_BYTES_PER_EDGE, working_memory
+from ..methods.contract import Cost
+from ..methods.weighing import Tiles
 
 _VECTOR = 64  # The compiler unrolls shorter loops, and then fails to vectorise them.
 _WIDEST = 1024
-BRIEF_SECONDS = 0.004  # Less work than this does not repay starting a thread.
+_BRIEF_SECONDS = 0.004  # Less work than this is one task.
 _SHORT_TASK_SECONDS = 0.04  # Long enough to hide Python and fresh memory pages.
 _TASK_SECONDS = 0.4  # Short enough for Ctrl-C.
 _HANDOVER_SECONDS_PER_EDGE = 1e-6  # Long enough to hide adding up the results.
 _TASKS = 64
+_BLOCK_VALUES = 2**20
+# Bytes for each edge.
+_NULL_BYTES = 40  # Of one null in a chunk.
+_TASK_BYTES = 200  # Of a task on the whole network, with the sums that it hands over.
+_WEIGHT_BYTES, _RUN_BYTES = 32, 100  # Of a whole run, without nulls and with them.
+_DENSE_BYTES = 28  # For each value, while it is encoded in float64.
+
+
+class Budget(NamedTuple):
+    """The memory of one task, and how the work is cut to fit it."""
+
+    limit: float
+    fast: float  # What a task runs fastest in.
+    streamed: bool = False  # Whether targets come a block at a time.
+    workers: float = math.inf  # The tasks that there is room for at once.
+
+    @classmethod
+    def of(
+        cls, cost: Cost, memory: Any, dense_genes: int, divisible: bool, nulls: bool
+    ) -> "Budget":
+        """Refuse a job that cannot fit. `dense_genes` is what one block would hold."""
+        (n, sources, targets, *_), (limit, fast) = cost.shape, working_memory(memory)
+        edges, (held, weighed) = sources * targets, _chunk_bytes(cost)
+        streamed = divisible and max(held + weighed, _TASK_BYTES * edges) > limit
+        dense = n * (sources if streamed else dense_genes)
+        running = 4 * dense + edges * (_RUN_BYTES if nulls else _WEIGHT_BYTES)
+        shared = max(_DENSE_BYTES * dense, running)
+        each = limit if streamed else held + _TASK_BYTES * edges * nulls
+        needed = shared + each
+        free = free_memory() if shared + each * n_workers() > 2**29 else math.inf
+        if needed > free:
+            why = "" if divisible else " This method or null takes all targets at once."
+            raise MemoryError(
+                f"{n:,} samples of {sources:,} regulators by {targets:,} targets is "
+                f"{edges:,} edges, which need about {needed / 2**30:,.1f} GiB, and "
+                f"{free_memory() / 2**30:,.1f} GiB are free.{why} Name the "
+                "`regulators`, or keep fewer genes or samples."
+            )
+        return cls(limit, fast, streamed, max(1, (free - shared) / each))
 
 
 class Plan(NamedTuple):
     """The static sizes of one compiled kernel."""
 
-    batch: int  # Nulls in a chunk.
-    blocks: Blocks
+    batch: int  # Datasets in a chunk.
+    tiles: Tiles
 
 
-def default_nulls(method: Method, shape: Shape) -> int:
+def check_edges(shape: Shape) -> None:
+    """Refuse a network whose edges cannot be indexed in 32 bits."""
+    if (edges := shape.sources * shape.targets) >= 2**30:
+        raise MemoryError(
+            f"{shape.sources:,} regulators by {shape.targets:,} targets is {edges:,} "
+            "edges, and the limit is a billion. Name the `regulators`, or keep fewer "
+            "genes."
+        )
+
+
+def default_nulls(cost: Cost) -> int:
     """The hundreds of nulls that a core does in 6 minutes, from 100 to 1,000."""
-    hundreds = 360 / method.seconds(shape) // 100
-    return 100 * int(min(max(hundreds, 1), 10))
+    return 100 * int(min(max(360 / cost.seconds // 100, 1), 10))
 
 
-def plan(method: Method, shape: Shape, n_nulls: int, memory: float | None) -> Plan:
-    """Choose the chunk of nulls and, within it, the blocks of targets and repeats."""
-    limit, fast = working_memory(memory)
-    load = method.workload(shape)
-    genes, edges = shape.sources + shape.targets, shape.sources * shape.targets
-    held = CHUNK_BYTES_PER_EDGE * edges + 12 * shape.samples * genes
-    weighed = load.lane_bytes * (1 if method.by_target else shape.targets)
+def block_size(cost: Cost, budget: Budget) -> int:
+    """The targets in a block, of which several are in flight for each worker."""
+    n, sources, targets, *_ = cost.shape
+    size = budget.limit / (_DENSE_BYTES * n + (0 if cost.tiled else cost.bytes))
+    # Small blocks reuse their memory, but must repay reading the regulators.
+    if on_cpu():
+        size = min(size, max(_BLOCK_VALUES / (n + sources), sources / 8, 16))
+    whole_vectors = size // _VECTOR * _VECTOR or size // 16 * 16 or size
+    return int(max(1, min(whole_vectors, targets)))
+
+
+def _chunk_bytes(cost: Cost) -> tuple[float, float]:
+    """For one null of a whole network: its data and weights, and the work on them."""
+    n, sources, targets, *_ = cost.shape
+    held = _NULL_BYTES * sources * targets + 12 * n * (sources + targets)
+    return held, cost.bytes * (1 if cost.tiled else targets)
+
+
+def plan(cost: Cost, symmetric: bool, n_nulls: int, budget: Budget) -> Plan:
+    """Choose the chunk of nulls and, within it, the tiles of targets and repeats."""
+    shape, (limit, fast, *_) = cost.shape, budget
+    held, weighed = _chunk_bytes(cost)
     batch = max(
-        fast / (held + load.lane_bytes * load.repeats * shape.targets),
-        load.lanes / shape.targets,
+        fast / (held + cost.bytes * cost.repeats * shape.targets),
+        cost.width / shape.targets,
     )
     if on_cpu():
         # A narrow batch is sorted by scalar code, which only a costly method hides.
         scalar = 1500 * (shape.samples + shape.sources)
-        distinct = (edges - shape.sources) / (1 + method.symmetric)
-        cheap = load.lane_nanoseconds * load.repeats < scalar and distinct <= MAX_SORTED
+        distinct = shape.sources * (shape.targets - 1) / (1 + symmetric)
+        cheap = cost.nanoseconds * cost.repeats < scalar and distinct <= MAX_SORTED
         batch = min(max(batch, _VECTOR * cheap), _WIDEST)
     else:
         batch = min(batch, n_nulls)  # They are run in two halves.
     batch = 2 ** int(math.log2(max(1, min(batch, limit / (held + weighed)))))
-    return Plan(batch, method.fit_blocks(shape, batch, fast, limit))
+    return Plan(batch, Tiles.of(cost, batch, limit, fast))
 
 
 def spans(
-    start: int, stop: int, step: int, seconds_per_step: float, n_edges: int
+    items: range, step: int, seconds_per_step: float, n_edges: int
 ) -> list[range]:
     """Cut a range into even tasks of whole steps, enough for the cores to share."""
-    steps = math.ceil((stop - start) / step)
+    steps = math.ceil(len(items) / step)
     seconds = steps * seconds_per_step
     # An accelerator does a minute of one core's work in a moment.
     n_tasks = jax.device_count() * math.ceil(seconds / jax.device_count() / 60)
@@ -73,9 +138,9 @@ def spans(
         handover = _HANDOVER_SECONDS_PER_EDGE * n_edges
         shared = min(seconds / max(_SHORT_TASK_SECONDS, handover), _TASKS)
         prompt = seconds / max(_TASK_SECONDS, handover)
-        least = 1 if seconds < BRIEF_SECONDS else 2
+        least = 1 if seconds < _BRIEF_SECONDS else 2
         n_tasks = 2 ** math.ceil(math.log2(max(least, shared, prompt)))
     # A task counts its weights in 32 bits.
     n_tasks = min(max(n_tasks, math.ceil(steps * step * n_edges / 2**30)), steps)
-    cuts = [start + step * (steps * task // n_tasks) for task in range(n_tasks)]
-    return [range(*ends) for ends in itertools.pairwise([*cuts, stop])]
+    cuts = [items.start + step * (steps * task // n_tasks) for task in range(n_tasks)]
+    return [range(*ends) for ends in itertools.pairwise([*cuts, items.stop])]

@@ -29,6 +29,10 @@ class Progress:
         if self._bar is not None:
             self._bar.stop()
 
+    def skip(self, amount: float) -> None:
+        """Leave out work that an earlier run did."""
+        self._total -= amount
+
     def advance(self, amount: float) -> None:
         now = monotonic()
         if not self._done:  # The first task includes compilation, so it sets no pace.

@@ -12,6 +12,9 @@ import jax
 import numpy as np
 
 from .._xla.runtime import current_device
+from ..core.matrices import is_sparse
+
+_SPARSE_PARTS = "shape", "indptr", "indices", "data"
 
 
 @functools.cache
@@ -32,18 +35,35 @@ def settings(part: eqx.Module) -> str:
 
 def fingerprint(value: object) -> str:
     """A digest of settings, arrays and functions, the same in every process."""
-    return hashlib.blake2b(_spelt(value).encode(), digest_size=12).hexdigest()
+    return hashlib.blake2b(_canonical(value).encode(), digest_size=12).hexdigest()
 
 
-def _spelt(value: object, within: tuple = ()) -> str:
+def own_code(*parts: object) -> list:
+    """The functions of any classes of the user's own among these parts, and theirs."""
+    modules = [x for x in parts if isinstance(x, eqx.Module | tuple)]
+    classes = (kind for x in modules for kind in type(x).__mro__)
+    own = (
+        x
+        for x in classes
+        if not x.__module__.startswith(("jaxgrn.", "equinox.", "typing"))
+    )
+    members = (f for x in own for name, f in vars(x).items() if name[:2] != "__")
+    found = [f for f in members if isinstance(f, FunctionType)]
+    inner = (x if isinstance(x, tuple) else vars(x).values() for x in modules)
+    return found + [f for x in inner for f in own_code(*x)]
+
+
+def _canonical(value: object, within: tuple = ()) -> str:
     def parts(kind: str, items: Iterable[object]) -> str:
-        return f"{kind}({', '.join(_spelt(item, (*within, value)) for item in items)})"
+        return (
+            f"{kind}({', '.join(_canonical(item, (*within, value)) for item in items)})"
+        )
 
     if any(value is outer for outer in within):
         return "..."
     match value:
         case np.ndarray() | jax.Array() if value.dtype != object:
-            digest = hashlib.blake2b(np.asarray(value).tobytes())
+            digest = hashlib.blake2b(np.asarray(value).ravel().view(np.uint8).data)
             return f"{value.shape} {digest.hexdigest()}"
         case dict():
             return parts("dict", value.items())
@@ -63,6 +83,8 @@ def _spelt(value: object, within: tuple = ()) -> str:
             return parts(value.co_code.hex(), [value.co_consts, value.co_names])
         case functools.partial():
             return parts("partial", [value.func, value.args, value.keywords])
+    if is_sparse(value):
+        return parts("sparse", (getattr(value, name) for name in _SPARSE_PARTS))
     if hasattr(value, "__wrapped__"):
         return parts("wrapper", [value.__wrapped__])
     if hasattr(value, "__array__"):

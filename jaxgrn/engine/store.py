@@ -8,7 +8,7 @@ import contextlib
 import json
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +23,16 @@ _LOCK = ".lock"
 
 @contextlib.contextmanager
 def open_store(
-    path: str | os.PathLike, identity: dict[str, Any], create: Callable[[Path], None]
+    path: str | os.PathLike, identity: dict[str, Any]
 ) -> Iterator[zarr.Group]:
-    """Lock the store of the run with this identity, filling a new one with `create`."""
+    """Lock the store of the run with this identity, making it if it is new."""
     folder = Path(path).expanduser()
     _check_owner(folder, identity)  # Before the lock leaves a file in another's folder.
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(folder / _LOCK, timeout=0):
             if _check_owner(folder, identity) in ("new", "creating"):
-                _create(folder, identity, create)
+                _create(folder, identity)
             stores.write_claim(folder, stores.read_claim(folder))  # If it was lost.
             yield zarr.open_group(folder, mode="r+", use_consolidated=False)
     except filelock.Timeout:
@@ -59,28 +59,18 @@ def set_status(group: zarr.Group, status: str) -> None:
     group.update_attributes(stores.read_claim(folder) | {"status": status})
     if status != "complete":
         (folder / stores.RECORD).unlink(missing_ok=True)
-    with _ignoring_strays():
+    # Zarr warns about the lock and about any half-written file.
+    with warnings.catch_warnings(action="ignore", category=zarr.errors.ZarrUserWarning):
         zarr.consolidate_metadata(group.store)
 
 
-def _ignoring_strays() -> contextlib.AbstractContextManager:
-    """Zarr warns about the lock and about any half-written file."""
-    return warnings.catch_warnings(
-        action="ignore", category=zarr.errors.ZarrUserWarning
-    )
-
-
-def _create(
-    folder: Path, identity: dict[str, Any], create: Callable[[Path], None]
-) -> None:
+def _create(folder: Path, identity: dict[str, Any]) -> None:
     attrs = {
         "jaxgrn_format": stores.FORMAT,
         "identity": json.dumps(identity),
         "status": "creating",
     }
     stores.write_claim(folder, attrs)  # First, so that no file is ever ownerless.
-    with _ignoring_strays():
-        create(folder)
     set_status(zarr.open_group(folder, mode="r+", use_consolidated=False), "unfinished")
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from .._xla.linalg import factorises
 from .._xla.runtime import kernel, run_tasks
 from ..methods.base import Method
 from ..nulls.base import Null
@@ -23,34 +25,25 @@ _EACH, _ALL = PartitionSpec("device"), PartitionSpec()
 class Workers:
     """All of JAX's devices, or only the one that the user has made the default."""
 
-    def __init__(self, ahead: int = 2) -> None:
-        self.ahead = ahead
+    def __init__(self, ahead: int = 2, most: float = math.inf) -> None:
+        self.ahead, self.most = ahead, most
         pinned = jax.config.values["jax_default_device"] is not None
         self.count = 1 if pinned else jax.device_count()
 
     def run(
-        self,
-        function: Callable[..., Result],
-        shared: tuple,
-        tasks: Iterable[Any],
-        brief: bool = False,
+        self, function: Callable[..., Result], shared: tuple, tasks: Iterable[Any]
     ) -> Iterator[Result]:
         """Yield the kernel `function(*shared, task)` for each task, in order.
 
         A task is the same program wherever it runs, so the number of devices changes no
         result. Every host must make the same call, and every host gets every result.
-        `brief` tasks are not worth a thread, nor in the way of Ctrl-C.
         """
-        if self.count == 1 and brief:
-            yield from (jax.device_get(function(*shared, task)) for task in tasks)
-            return
         if self.count == 1:
-            parts = jax.tree.leaves(shared, lambda x: isinstance(x, Method | Null))
-            alone = any(x.runs_alone for x in parts if isinstance(x, Method | Null))
+            most = 1 if may_factorise(shared) else self.most
             arrays, static = eqx.partition(shared, eqx.is_array)
             shared = eqx.combine(jax.device_put(arrays), static)
             yield from run_tasks(
-                lambda task: function(*shared, task), tasks, self.ahead, alone
+                lambda task: function(*shared, task), tasks, self.ahead, most
             )
             return
         mesh = Mesh(np.array(jax.devices()), ("device",))
@@ -67,6 +60,21 @@ class Workers:
             )
             for device in range(len(taken)):
                 yield jax.tree.map(lambda x, device=device: x[device], results)
+
+
+def may_factorise(tree: Any) -> bool:
+    """Whether a user's code may make tasks take turns, for the reason in `linalg`."""
+    for part in jax.tree.leaves(tree, lambda x: isinstance(x, Method | Null)):
+        found = False
+        if isinstance(part, Null):
+            found = any(map(factorises, filter(callable, jax.tree.leaves(part))))
+        elif isinstance(part, Method) and type(part).__module__.startswith("jaxgrn."):
+            found = may_factorise(list(vars(part).values()))
+        elif isinstance(part, Method):
+            found = factorises(lambda key, x, method=part: method(x, key=key))
+        if found:
+            return True
+    return False
 
 
 @kernel

@@ -8,16 +8,17 @@ import numpy as np
 import xarray as xr
 
 from ..core.naming import a_few
-from ..core.samples import Shape, Timeline
+from ..core.samples import Shape
 from ..core.settings import require_count, require_range
+from ..core.timeline import Timeline
 from ..methods.base import Method
 from ..simulation.five_node import STIMULATED, TIMES
 from ..simulation.gates import GATES, Gate
 from ..simulation.landscape import STUDY_K, simulate
 from ..simulation.motifs import GENES, Motif
 from ..simulation.profiles import PROFILES, Profile
-from ..study.factors import INTERVALS, Study
-from ..study.sweeping import sweep
+from ..study.factors import INTERVALS
+from ..study.sweeping import Study, sweep
 from . import surrogate
 from .ascent import search_all
 from .circuits import pairs, stacks
@@ -151,7 +152,7 @@ def _wanted(motifs: list[Motif], edges: Any) -> xr.DataArray:
 def _lag(method: Method) -> int:
     """A method that pairs samples across a lag is left with that many fewer."""
     shape = Shape(len(TIMES), len(GENES), len(GENES), Timeline.of([np.array(TIMES)]))
-    return shape.samples - method.check(shape).samples
+    return shape.samples - method.cost(shape).shape.samples
 
 
 def _landscape(study: Study, wanted: xr.DataArray) -> surrogate.Landscape:

@@ -13,11 +13,11 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from ..core.samples import varies
-from ..engine.study_kernel import N_MEMBERS
 from ..simulation.five_node import TIMES, Network, rates
 from ..simulation.motifs import GENES
 from ..simulation.noise import add_noise
 from ..simulation.solver import integrate_evenly
+from ..study.circuits import N_MEMBERS
 from .circuits import Stack
 
 N_POINTS, N_NULLS = 8, 16  # In one draw.

@@ -1,35 +1,36 @@
 """`infer` and `confidence`: from an expression table to labelled results."""
 
-import contextlib
 import itertools
 import os
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from .._xla.memory import shrinking_to_fit
 from ..core.settings import require_count
 from ..engine import planning, provenance
-from ..engine.driver import Driver
-from ..engine.memory import check_room
+from ..engine.run import observe, run
 from ..methods.base import Method
 from ..nulls.base import Null
 from ..nulls.choice import resolve_null
-from ..scoring.rules import DEFAULT_Q, DEFAULT_RULE
+from ..scoring.discovery import DiscoveryRate, pilot_size
+from ..scoring.reducers import EdgeScore, RankScore
 from .problem import Problem
+from .result import DIMS, Result
 
 MAX_NULLS = 10**9
-_DIMS = ("source", "target")
 
 
+@shrinking_to_fit
 def infer(
     data: Any,
     method: Method | str = "auto",
     *,
     regulators: Any = None,
     targets: Any = None,
+    edge_inputs: Mapping[str, Any] | None = None,
     seed: int = 0,
     memory: float | None = None,
     progress: bool = True,
@@ -39,11 +40,10 @@ def infer(
     Returns:
         Magnitudes as [source, target]; NaN for self-edges and flat genes.
     """
-    problem = Problem.of(data, method, regulators, targets)
-    check_room(problem.shape, with_nulls=False)
-    weights = Driver(problem, seed, memory, progress).weights()
-    matrix, attrs = problem.matrix(np.abs(weights)), record(problem, seed)
-    return xr.DataArray(matrix, problem.labels, _DIMS, "iw", attrs)
+    problem = Problem.of(data, method, regulators, targets, edge_inputs)
+    observed = observe(problem.method, problem.dataset, None, seed, memory, progress)
+    matrix = problem.edges.matrix(np.abs(observed.infer()["iw"]))
+    return xr.DataArray(matrix, problem.labels, DIMS, "iw", record(problem, seed))
 
 
 def confidence(
@@ -54,6 +54,7 @@ def confidence(
     null: str | Null | Callable = "auto",
     regulators: Any = None,
     targets: Any = None,
+    edge_inputs: Mapping[str, Any] | None = None,
     seed: int = 0,
     memory: float | None = None,
     progress: bool = True,
@@ -68,11 +69,15 @@ def confidence(
         null: A scheme's name, a `Null`, or a JAX function `(key, values) -> values`.
             `"auto"` keeps p honest for time courses and for competing regulators.
         regulators: The genes that may be sources; all by default.
-        targets: The genes that may be targets; all by default.
+        targets: The genes that may be targets; all by default. Ranks, q and some
+            methods' weights depend on the whole network, and so on this choice.
+        edge_inputs: [source, target] matrices by name, for a method or a null that
+            reads them.
         seed: Fixes the result.
         memory: Bytes of working memory for each core or device.
         progress: Whether to show the time remaining, if the job takes a while.
-        store: A folder for checkpoints. A run that stops resumes from it.
+        store: A folder for checkpoints and the result. A run that stops resumes from
+            it, and a large result is read from it lazily.
 
     Returns:
         Variables over [source, target], NaN for self-edges and flat genes: the weight
@@ -80,77 +85,46 @@ def confidence(
         score `ers`, `p`, the false discovery rate `q`, the Monte Carlo error of each
         score (`es_se` and so on), and `selected` where q is at most 0.05.
     """
-    problem = Problem.of(data, method, regulators, targets)
-    scheme, n_nulls = nulls_for(problem, data, null, n_nulls, MAX_NULLS)
-    min_p = max(1 / (n_nulls + 1), 1 / scheme.arrangements(problem.shape))
-
-    driver = Driver(problem, seed, memory, progress)
-    with _checkpoint(store, problem, scheme, n_nulls, int(seed)) as checkpoint:
-        weights = driver.weights()
-        iw = np.abs(weights)
-        scores = {"iw": iw, "sign": driver.signs(weights)}
-        scores |= driver.scores(iw, scheme, n_nulls, checkpoint)
-    if problem.method.analytic:
-        exact = np.zeros_like(iw)
-        scores |= driver.significance() | {"p_se": exact, "q_se": exact}
-        min_p = 0.0
-
-    first = "iw", "sign", "nw", "es", "ers", "p", "q"
-    matrices = {
-        name: problem.matrix(scores[name]) for name in dict.fromkeys([*first, *scores])
-    }
+    problem = Problem.of(data, method, regulators, targets, edge_inputs)
+    problem, scheme, n_nulls = with_nulls(problem, data, null, n_nulls, MAX_NULLS)
+    require_count("seed", seed, 0)
+    traits, least_p = problem.method.traits, 1 / scheme.arrangements(problem.cost.shape)
+    reducers = EdgeScore(least_p), DiscoveryRate(scheme.exact), RankScore()
+    pilot = 0 if traits.comparable else pilot_size(n_nulls)
     attrs = record(problem, seed) | {
         "null": scheme.name,
         "null_settings": provenance.settings(scheme),
         "n_nulls": n_nulls,
-        "min_p": min_p,
+        "min_p": 0.0 if traits.test else max(1 / (n_nulls + 1), least_p),
     }
-    attrs |= _check_nulls(iw, scores["nw"], scheme)
-    variables = {name: (_DIMS, matrix) for name, matrix in matrices.items()}
-    selected = _DIMS, matrices["q"] <= DEFAULT_Q, {"rule": DEFAULT_RULE}
-    return xr.Dataset(variables | {"selected": selected}, problem.labels, attrs)
+
+    def fill(result: Result) -> None:
+        options = {"seed": seed, "memory": memory, "progress": progress}
+        stages = pilot, n_nulls
+        run(
+            problem.method, scheme, reducers, result, problem.dataset, stages, **options
+        )
+
+    if store is None:
+        fill(result := Result(problem, scheme, attrs))
+        return result.dataset()
+    from .stored import StoredResult  # Other runs are spared importing Zarr.
+
+    return StoredResult(problem, scheme, attrs, store).completed(fill)
 
 
-def nulls_for(
+def with_nulls(
     problem: Problem, data: Any, null: Any, n_nulls: int | None, most: int
-) -> tuple[Null, int]:
-    """The scheme and the number of nulls, checked against the problem."""
+) -> tuple[Problem, Null, int]:
+    """The problem with all that its null reads, the scheme, and the number of nulls."""
     if n_nulls is None:
-        n_nulls = planning.default_nulls(problem.method, problem.shape)
+        n_nulls = planning.default_nulls(problem.cost)
     require_count("n_nulls", n_nulls, 1, most)
     if isinstance(null, str) and null.lower() == "ensemble" and _is_simulated(data):
         null = _study_ensemble(data)
-    scheme = resolve_null(null, problem.shape)
-    scheme = scheme.for_data(problem.data, list(problem.genes[problem.moving]))
-    check_room(problem.shape, with_nulls=True)
-    return scheme, int(n_nulls)
-
-
-def _checkpoint(
-    store: str | os.PathLike | None,
-    problem: Problem,
-    null: Null,
-    n_nulls: int,
-    seed: int,
-) -> contextlib.AbstractContextManager:
-    if store is None:
-        return contextlib.nullcontext()
-    from ..engine.checkpoint import (
-        open_checkpoint,  # Other runs are spared importing Zarr.
-    )
-
-    data = problem.data
-    run = {
-        "data": (data.values, data.genes, data.times, data.design),
-        "regulators": problem.sources,
-        "targets": problem.targets,
-        "method": problem.method,
-        "null": null,
-    }
-    identity = {name: provenance.fingerprint(value) for name, value in run.items()}
-    return open_checkpoint(
-        store, identity | {"n_nulls": n_nulls, "seed": seed}, len(problem.edges)
-    )
+    scheme, names = resolve_null(null, problem.cost.shape), problem.dataset.names
+    scheme = scheme.for_data(problem.data, list(names[problem.moving]))
+    return problem.reading(scheme.obs), scheme, int(n_nulls)
 
 
 def record(problem: Problem, seed: int) -> dict[str, Any]:
@@ -164,19 +138,6 @@ def record(problem: Problem, seed: int) -> dict[str, Any]:
         "seed": int(seed),
         **provenance.environment(),
     }
-
-
-def _check_nulls(iw: np.ndarray, nw: np.ndarray, scheme: Null) -> dict[str, float]:
-    """The first paper's check: a pool must not carry the data's weights over."""
-    varies = np.ptp(iw) > 0 and np.ptp(nw) > 0
-    r = float(np.corrcoef(iw, nw)[0, 1]) if varies else np.nan
-    if scheme.name in ("ensemble", "pooled") and r > max(0.3, 3 / np.sqrt(len(iw))):
-        warnings.warn(
-            f"Weights and mean null weights correlate at {r:.2f} across edges, so the "
-            f"{scheme.name!r} nulls keep some of the network. Prefer null='auto'.",
-            stacklevel=3,
-        )
-    return {"iw_nw_correlation": r}
 
 
 def _is_simulated(data: Any) -> bool:

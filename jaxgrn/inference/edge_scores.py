@@ -1,15 +1,14 @@
 """ES and ERS for weights that another tool has inferred."""
 
+import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
 
 from .._xla.runtime import run_tasks
-from .._xla.sorting import slack
-from ..scoring.tally import Observed, Tally, share_beaten, verdicts
+from ..scoring.reducers import Chunk, EdgeScore, RankScore
 
 _CHUNK_WEIGHTS = 2**16
 
@@ -45,65 +44,25 @@ def edge_scores(weights: Any, null_weights: Any) -> tuple[Any, ...]:
     candidates = ~xp.isnan(weights)
     if len(weights) == weights.shape[1]:
         candidates &= ~xp.eye(len(weights), dtype=bool)
-    if traced:
-        scores = _tally(weights, null_weights, candidates).scores(len(null_weights))
-        pair = (scores[name].reshape(weights.shape) for name in ("es", "ers"))
-        return tuple(jnp.where(candidates, x, jnp.nan) for x in pair)
-    found = np.full((2, *weights.shape), np.nan)
-    if candidates.any():
-        leads = _leads_on_host(weights, null_weights, np.flatnonzero(candidates))
-        found[:, candidates] = share_beaten(leads, len(null_weights))
-    return tuple(found)
+    top = float(xp.finfo(weights.dtype).max) / 4
+    reducers = EdgeScore(), RankScore(exact=True)
 
+    def by_edge(x: Any) -> Any:
+        """As [edge, network, 1]. Non-candidates rank last in every network alike."""
+        x = xp.asarray(x, weights.dtype).reshape(len(x), -1)
+        if traced or not -top < x.min() <= x.max() < top:
+            x = xp.nan_to_num(x).clip(-top, top)
+        return xp.where(candidates.reshape(1, -1), x, -2 * top).T[..., None]
 
-def _tally(
-    weights: Float[Array, "source target"],
-    nulls: Float[Array, "null source target"],
-    candidates: Bool[Array, "source target"],
-) -> Tally:
-    def flattened(x: Array) -> Array:
-        # Non-candidates rank last in every network alike, so they change no order.
-        top = float(jnp.finfo(weights.dtype).max) / 4
-        x = jnp.nan_to_num(x.astype(weights.dtype)).clip(-top, top)
-        return jnp.where(candidates[None], x, -2 * top).reshape(len(x), -1).T
+    def sums(some: slice) -> list:
+        chunk = Chunk(by_edge(null_weights[some]))
+        return [r.update(x, chunk) for r, x in zip(reducers, own, strict=True)]
 
-    observed = Observed.of(flattened(weights[None])[:, 0], exact=True)
-    return observed.tally(flattened(nulls), jnp.ones(len(nulls), bool))
-
-
-def _leads_on_host(
-    weights: np.ndarray, nulls: np.ndarray, edges: np.ndarray
-) -> Int[np.ndarray, "2 edge"]:
-    """Wins less losses, by weight and by rank. NumPy sorts float64 far faster."""
-
-    def flattened(x: np.ndarray) -> np.ndarray:
-        x = x.reshape(len(x), -1).take(edges, 1).astype(float, copy=False)
-        top = np.finfo(float).max / 4
-        return x if abs(x).max() < top else np.nan_to_num(x).clip(-top, top)
-
-    def bounds(x: np.ndarray) -> np.ndarray:
-        """As `tie_bounds`. They are in order already, except within ties."""
-        ordered = np.sort(x)
-        margin = slack(ordered, 0)
-        both = np.stack([ordered - margin, ordered + margin], -1).reshape(len(x), -1)
-        return (
-            np.sort(both, kind="stable")
-            if (both[:, 2::2] < both[:, 1:-1:2]).any()
-            else both
-        )
-
-    def leads(first: int) -> np.ndarray:
-        x = flattened(nulls[first : first + size])
-        passed, by_weight = bounds(x), verdicts(own, x.T, 0)
-        by_rank = (x < passed.take(ranks - 1, 1)).T, (x > passed.take(ranks, 1)).T
-        return np.array(
-            [
-                (won.view(np.int8) - lost.view(np.int8)).sum(1, np.int32)
-                for won, lost in (by_weight, by_rank)
-            ]
-        )
-
-    own, size = flattened(weights[None])[0], max(1, _CHUNK_WEIGHTS // len(edges))
-    order, ranks = np.argsort(own), np.empty(len(own), int)
-    ranks[order] = np.searchsorted(bounds(own[None])[0], own[order])
-    return sum(run_tasks(leads, range(0, len(nulls), size)), np.zeros(1, int))
+    observed = by_edge(weights[None]).swapaxes(0, 1)
+    own, n_nulls = [r.start(observed) for r in reducers], len(null_weights)
+    size = max(1, _CHUNK_WEIGHTS // weights.size)
+    chunks = (slice(first, first + size) for first in range(0, n_nulls, size))
+    parts = [sums(slice(None))] if traced else run_tasks(sums, chunks)
+    totals = functools.reduce(reducers[0].merge, parts)
+    shares = (next(total.share("", n_nulls))[1] for total in totals)
+    return tuple(xp.where(candidates, x.reshape(weights.shape), xp.nan) for x in shares)

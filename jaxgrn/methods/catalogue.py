@@ -1,8 +1,5 @@
 """Methods by name, the automatic choice, and the first paper's panel."""
 
-from collections.abc import Callable
-
-from ..core.naming import lookup
 from ..core.samples import Shape
 from .base import Method
 from .clr import Clr
@@ -13,13 +10,14 @@ from .forest.genie3 import Genie3
 from .knockdown.method import Knockdown
 from .lasso.method import Lasso
 from .mider import Mider
+from .names import NAMED
 from .regression import LeastSquares, Ridge
 from .spike_slab.method import SpikeSlab
 from .tigress.method import Tigress
 from .wrappers import Lagged, Reversed
 
 _LONGEST_FIT = 120  # Seconds on one core.
-_METHODS: dict[str, Callable[[], Method]] = {
+NAMED |= {
     "correlation": Correlation,
     "spearman": lambda: Correlation("spearman"),
     "lagged_correlation": lambda: Lagged(Correlation()),
@@ -43,26 +41,11 @@ _METHODS: dict[str, Callable[[], Method]] = {
 }
 
 
-def method_named(method: Method | str, shape: Shape | None = None) -> Method:
-    """Turn a name into a method. `"auto"` is known only given the data's shape."""
-    if isinstance(method, Method):
-        return method
-    if isinstance(method, type) and issubclass(method, Method):
-        return method()
-    if not isinstance(method, str):
-        raise TypeError(
-            f"A method is a name or a `jg.Method`, not {method!r}. Wrap a plain "
-            "function in `jg.External`."
-        )
-    choices = _METHODS if shape is None else {"auto": lambda: _auto(shape), **_METHODS}
-    return lookup(method, choices, "method")()
-
-
-def _auto(shape: Shape) -> Method:
+def automatic(shape: Shape) -> Method:
     """The most accurate method that suits the data and is quick enough."""
     if shape.screen and shape.screen.single:
         return Knockdown()
-    if SpikeSlab().seconds(shape) <= _LONGEST_FIT:
+    if SpikeSlab().cost(shape).seconds <= _LONGEST_FIT:
         return SpikeSlab()
     return Lagged(Correlation()) if shape.is_lagged else Correlation()
 
@@ -70,4 +53,4 @@ def _auto(shape: Shape) -> Method:
 def paper_methods() -> dict[str, Method]:
     """The methods of Muldoon et al. 2019, set up as that paper ran them."""
     names = "corr", "paper_tigress", "paper_mider", "paper_genie3", "banjo"
-    return {name.removeprefix("paper_"): _METHODS[name]() for name in names}
+    return {name.removeprefix("paper_"): NAMED[name]() for name in names}

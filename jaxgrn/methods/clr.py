@@ -1,24 +1,24 @@
 """CLR: mutual information, measured against each gene's background."""
 
 import itertools
-from typing import ClassVar
 
 import equinox as eqx
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int32, UInt32
+from jaxtyping import Array, Float
 
 from .._xla.axes import cross, fold
 from .._xla.counting import entropy
 from ..core.samples import Samples, Shape
 from ..core.settings import require_count
-from .base import Method, Workload
+from .base import Method
+from .contract import Cost, Repeats, Stream, Traits, Weights
 from .encoding import mid_ranks
 
 _PRESENT = 1e-20  # Marks a candidate whose mutual information is zero.
 
 
-class Clr(Method):
+class Clr(Method[Array]):
     """Context likelihood of relatedness, after Faith et al. 2007. It is undirected.
 
     A pair's mutual information becomes a z-score among the source's pairs, and another
@@ -31,32 +31,25 @@ class Clr(Method):
 
     n_bins: int = eqx.field(static=True, default=6)
 
-    symmetric: ClassVar = True
-    by_target: ClassVar = True
-    resolution: ClassVar = 2e-4
-    min_samples: ClassVar = 6
+    traits = Traits(by_target=True, symmetric=True, resolution=2e-4)
 
     def __check_init__(self) -> None:
         require_count("n_bins", self.n_bins, 3, 30)
 
-    def workload(self, shape: Shape) -> Workload:
+    def cost(self, shape: Shape) -> Cost:
         cells = self.n_bins**2 * shape.sources
-        lane_bytes = 8 * cells + 4 * self.n_bins * shape.samples
-        return Workload(lane_bytes, cells * (0.3 + shape.samples / 80))
+        held = 8 * cells + 4 * self.n_bins * shape.samples
+        time = cells * (0.3 + shape.samples / 80)
+        return Cost(shape.at_least(6, self.name), held, time, tiled=True)
 
-    def prepare(self, samples: Samples) -> Samples:
+    def encode(self, samples: Samples) -> Samples:
         return samples.encode(lambda x: mid_ranks(x).astype(x.dtype) / (2 * len(x)))
 
     def weigh(
-        self,
-        samples: Samples,
-        stream: UInt32[Array, ""],
-        repeats: Int32[Array, " repeat"],
-    ) -> Float[Array, "source target batch"]:
+        self, state: Array, samples: Samples, stream: Stream, repeats: Repeats
+    ) -> Weights:
         n, n_sources, n_targets, *_ = samples.shape
-        x, y = (
-            _splines(side, self.n_bins) for side in (samples.sources, samples.targets)
-        )
+        x, y = (_splines(side, self.n_bins) for side in (state, samples.targets))
         table = cross(*(side.reshape(n, -1, side.shape[-1]) for side in (x, y)))
         table = table.reshape(self.n_bins, n_sources, self.n_bins, n_targets, -1)
         table = table.swapaxes(1, 2).reshape(self.n_bins**2, n_sources, n_targets, -1)
@@ -64,9 +57,7 @@ class Clr(Method):
         source, target, joint = (entropy(counts, n) for counts in tables)
         return jnp.maximum(source[:, None] + target[None] - joint, _PRESENT)
 
-    def finish(
-        self, total: Float[Array, "source target batch"]
-    ) -> Float[Array, "source target batch"]:
+    def pool(self, state: Array, total: Weights) -> Weights:
         present = (total > 0).astype(total.dtype)
 
         def excess(axis: int) -> Array:

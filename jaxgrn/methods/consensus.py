@@ -2,19 +2,43 @@
 
 import dataclasses
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
+import equinox as eqx
+import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
-from jaxtyping import Array, Float, UInt32
+from jaxtyping import Array
 
+from .._xla.memory import working_memory
 from .._xla.sorting import weight_ranks
-from ..core.samples import Samples, Shape
+from ..core.samples import Samples, Shape, map_samples, transposed
 from ..core.settings import is_several
-from .base import Blocks, Method, Workload
-from .wrappers import as_method
+from .base import Method
+from .contract import Cost, Repeats, Stream, Traits, Weights
+from .names import method_named
+from .weighing import Prepared, Tiles, oriented, surveyed, totals
 
 
-class Consensus(Method):
+class _Views(eqx.Module):
+    """The data as each member encodes them. A null reorders them in step."""
+
+    members: tuple[Any, ...]
+    shape: Shape = eqx.field(static=True)  # Of the data, but for their genes.
+    reversed: bool = eqx.field(static=True)  # Whether the first member is.
+
+    @property
+    def candidates(self) -> Array:
+        first = self.members[0].candidates
+        return transposed(first) if self.reversed else first
+
+
+class _State(NamedTuple):
+    members: tuple[Any, ...]
+    resolutions: tuple[Array, ...]
+    candidates: Array
+
+
+class Consensus(Method[_State]):
     """The mean, over several methods, of an edge's rank as a share of the candidates.
 
     The best edge of every method gets nearly 1. The sign comes from the members' mean
@@ -28,81 +52,93 @@ class Consensus(Method):
 
     def __init__(self, *methods: Method | str | Iterable[Method | str]) -> None:
         groups: Iterable = (m if is_several(m) else [m] for m in methods)
-        self.methods = tuple(as_method(m) for group in groups for m in group)
+        self.methods = tuple(method_named(m) for group in groups for m in group)
         if len(self.methods) < 2:
             raise ValueError("A consensus needs at least two methods.")
 
     @property
-    def stochastic(self) -> bool:  # type: ignore[override]
-        return any(method.stochastic for method in self.methods)
+    def traits(self) -> Traits:
+        members = [method.traits for method in self.methods]
+        return Traits(
+            by_target=all(
+                t.by_target and not (t.reversed or t.first_pass) for t in members
+            ),
+            stochastic=any(t.stochastic for t in members),
+            float32=True,
+            signs=self._signs,
+            obs=tuple(name for t in members for name in t.obs),
+        )
 
-    @property
-    def coarse(self) -> bool:
-        return True
-
-    @property
-    def runs_alone(self) -> bool:
-        return any(method.runs_alone for method in self.methods)
-
-    def check(self, shape: Shape) -> Shape:
-        shapes = [method.check(shape) for method in self.methods]
-        if len({s.timeline and s.timeline.groups for s in shapes}) > 1:
+    def cost(self, shape: Shape) -> Cost:
+        costs = [method.cost(shape) for method in self.methods]
+        if len({c.shape.timeline and c.shape.timeline.groups for c in costs}) > 1:
             raise ValueError(
                 "Some series are too short for some methods of the consensus. Remove "
                 "those series, so that every method sees the same nulls."
             )
-        shortest = min(shapes, key=lambda s: s.samples)
-        return shape._replace(samples=shortest.samples, timeline=shortest.timeline)
-
-    def workload(self, shape: Shape) -> Workload:
-        loads = [method.workload(shape) for method in self.methods]
+        shortest = min((c.shape for c in costs), key=lambda s: s.samples)
+        shape = shape._replace(samples=shortest.samples, timeline=shortest.timeline)
         ranking = 100 * shape.sources
-        cost = sum(w.lane_nanoseconds * w.repeats + ranking for w in loads)
+        time = sum(c.nanoseconds * c.repeats + ranking for c in costs)
         # Ranking is fast only for many datasets at once, so cheap members get those.
-        cheap = cost < 20 * ranking
-        lanes = 64 * shape.targets if cheap else min(w.lanes for w in loads)
-        return Workload(64 * shape.sources, cost, lanes=lanes)
+        cheap = time < 20 * ranking
+        width = 64 * shape.targets if cheap else min(c.width for c in costs)
+        return Cost(shape, 64 * shape.sources, time, width=width)
 
-    def prepare(self, samples: Samples) -> Samples:
-        parts = [method.prepare(samples) for method in self.methods]
-        if samples.timeline is not None:
-            period = min(part.timeline.longest for part in parts if part.timeline)
-            parts = [_rotating_by(period, part) for part in parts]
-        return samples.replace(parts=tuple(parts)).encode(jnp.zeros_like)
+    def encode(self, samples: Samples) -> _Views:
+        views = tuple(surveyed(method, samples) for method in self.methods)
+        if samples.timeline is not None:  # All must rotate by the same offsets.
+            period = min(view.timeline.longest for view in _flat(views))
+            views = map_samples(
+                lambda x: x.replace(
+                    timeline=dataclasses.replace(x.timeline, period=period)
+                ),
+                views,
+            )
+        shape = samples.shape._replace(sources=0, targets=0)
+        return _Views(views, shape, self.methods[0].traits.reversed)
 
-    def partial_weights(
-        self,
-        samples: Samples,
-        stream: UInt32[Array, ""],
-        blocks: Blocks,
-        span: tuple[ArrayLike, ArrayLike] | None = None,
-    ) -> Float[Array, "source target batch"]:
-        candidates, shares = samples.candidates, []
-        for method, part in zip(self.methods, samples.parts, strict=True):
-            own_blocks = method.fit_blocks(part.shape, part.batch, *blocks.budget)
-            weights = jnp.abs(method.weights(part, stream, own_blocks))
+    def init(self, samples: _Views) -> _State:
+        pairs = list(zip(self.methods, samples.members, strict=True))
+        return _State(
+            tuple(method.init(view) for method, view in pairs),
+            tuple(
+                jnp.float32(m.traits.resolution * m.traits.unit(x)) for m, x in pairs
+            ),
+            samples.candidates,
+        )
+
+    def weigh(
+        self, state: _State, samples: _Views, stream: Stream, repeats: Repeats
+    ) -> tuple[Any, ...]:
+        n_sources, n_targets, _ = samples.candidates.shape
+        shape = samples.shape._replace(sources=n_sources, targets=n_targets)
+        size = _flat(samples)[0].batch, *working_memory()
+        members = map(Prepared, samples.members, state.members)
+        return tuple(
+            totals(method, own, stream, Tiles.of(method.cost(shape), *size))
+            for method, own in zip(self.methods, members, strict=True)
+        )
+
+    def pool(self, state: _State, total: tuple[Any, ...]) -> Weights:
+        candidates, shares = state.candidates, []
+        for method, own, resolution, part in zip(
+            self.methods, *state[:2], total, strict=True
+        ):
+            weights = jnp.abs(oriented(method, method.pool(own, part)))
             # Non-candidates rank above all others, so that they add to no rank.
-            flat = jnp.where(candidates, weights, 1e38).reshape(-1, part.batch)
-            ranks = weight_ranks(flat, method.resolution_in(part))
+            flat = jnp.where(candidates, weights, 1e38).reshape(-1, weights.shape[2])
+            ranks = weight_ranks(flat, resolution.astype(flat.dtype))
             ranks = ranks.reshape(weights.shape).astype(weights.dtype)
             # A rank must not hide a member's failure.
             shares.append(jnp.where(jnp.isfinite(weights), ranks, jnp.nan))
-        n_candidates = (
-            candidates.sum((0, 1), keepdims=True).clip(1).astype(samples.dtype)
-        )
+        n_candidates = candidates.sum((0, 1), keepdims=True).clip(1).astype(flat.dtype)
         return jnp.where(candidates, sum(shares) / (2 * len(shares) * n_candidates), 0)
 
-    def signs(self, samples: Samples) -> Float[Array, "source target batch"]:
-        return jnp.stack([method.signs(samples) for method in self.methods]).mean(0)
-
-    def count_blocks(self, shape: Shape, blocks: Blocks) -> tuple[int, int]:
-        return 1, 1
+    def _signs(self, samples: Samples) -> Weights:
+        each = [oriented(m, m.traits.signs(samples)) for m in self.methods]
+        return jnp.stack(each).mean(0)
 
 
-def _rotating_by(period: int, samples: Samples) -> Samples:
-    assert samples.timeline is not None
-    return samples.replace(
-        timeline=dataclasses.replace(samples.timeline, period=period),
-        parts=tuple(_rotating_by(period, part) for part in samples.parts),
-        mirrored=samples.mirrored,
-    )
+def _flat(views: Any) -> list:
+    return jax.tree.leaves(views, lambda x: isinstance(x, Samples))

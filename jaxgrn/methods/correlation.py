@@ -1,18 +1,17 @@
 """Pearson and Spearman correlation."""
 
-from typing import ClassVar
-
 import equinox as eqx
-from jaxtyping import Array, Float, Int32, UInt32
+from jaxtyping import Array
 
 from .._xla.axes import cross
 from ..core.naming import lookup
 from ..core.samples import Samples, Shape
-from .base import Method, Workload
+from .base import Method
+from .contract import Cost, Repeats, Stream, Traits, Weights
 from .encoding import mid_ranks, unit_length
 
 
-class Correlation(Method):
+class Correlation(Method[Array]):
     """The absolute correlation of source and target; it cannot tell which is which.
 
     Args:
@@ -21,25 +20,21 @@ class Correlation(Method):
 
     kind: str = eqx.field(static=True)
 
-    symmetric: ClassVar = True
-    signed: ClassVar = True
-    resolution: ClassVar = 5e-7
+    traits = Traits(by_target=True, symmetric=True, resolution=5e-7, signed=True)
 
     def __init__(self, kind: str = "pearson") -> None:
         self.kind = lookup(kind, {k: k for k in ("pearson", "spearman")}, "correlation")
 
-    def workload(self, shape: Shape) -> Workload:
-        return Workload(8 * shape.sources, shape.samples * shape.sources / 40)
+    def cost(self, shape: Shape) -> Cost:
+        shape = shape.at_least(3, self.name)
+        return Cost(shape, 8 * shape.sources, shape.samples * shape.sources / 40)
 
-    def prepare(self, samples: Samples) -> Samples:
+    def encode(self, samples: Samples) -> Samples:
         if self.kind == "spearman":
             samples = samples.encode(lambda x: mid_ranks(x).astype(x.dtype))
         return samples.encode(unit_length)
 
     def weigh(
-        self,
-        samples: Samples,
-        stream: UInt32[Array, ""],
-        repeats: Int32[Array, " repeat"],
-    ) -> Float[Array, "source target batch"]:
-        return cross(samples.sources, samples.targets).clip(-1, 1)
+        self, state: Array, samples: Samples, stream: Stream, repeats: Repeats
+    ) -> Weights:
+        return cross(state, samples.targets).clip(-1, 1)

@@ -23,7 +23,7 @@ def unit_length(x: Float[Array, "sample *gene"]) -> Float[Array, "sample *gene"]
     return x * lax.rsqrt(jnp.where(moves, fold(jnp.add, x * x)[None], 1))
 
 
-def beyond(
+def residualise(
     past: Float[Array, "sample *gene"] | None, x: Float[Array, "sample *gene"]
 ) -> Float[Array, "sample *gene"]:
     """What each gene's own past, of length one, leaves unexplained of `x`."""

@@ -2,21 +2,24 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float, Int32, UInt32
+from jaxtyping import Array, UInt32
 
 from ..core.samples import Samples, Shape
 from ..core.settings import require_count
-from .base import Method, Workload
+from .base import Method
+from .contract import Cost, Repeats, Stream, Traits, Weights
+
+Words = tuple[Array, ...]
 
 
-class External(Method):
+class External(Method[Words]):
     """Confidence for a function from `values[sample, gene]` to `weights[gene, gene]`.
 
     The function gets a NumPy copy of the regulators and targets that vary, on their
@@ -34,7 +37,7 @@ class External(Method):
     """
 
     function: "_Guarded"
-    signed: bool = eqx.field(static=True)  # type: ignore[misc]
+    signed: bool = eqx.field(static=True)
     max_calls: int = eqx.field(static=True)
 
     def __init__(
@@ -53,27 +56,25 @@ class External(Method):
         )
 
     @property
-    def coarse(self) -> bool:
-        return True
+    def traits(self) -> Traits:
+        return Traits(float32=True, signed=self.signed)
 
-    def workload(self, shape: Shape) -> Workload:
-        return Workload(2**30 / shape.targets, 1e9 / shape.targets, lanes=1)
+    def cost(self, shape: Shape) -> Cost:
+        share = 1 / max(shape.targets, 1)
+        return Cost(shape.at_least(3, self.name), 2**30 * share, 1e9 * share, width=1)
 
-    def prepare(self, samples: Samples) -> Samples:
+    def encode(self, samples: Samples) -> Samples:
         """Carry the values as bits, which casting to float32 leaves whole."""
 
-        def words(x: Array) -> tuple[Array, ...]:
+        def words(x: Array) -> Words:
             bits = lax.bitcast_convert_type(x, jnp.uint32).reshape(*x.shape, -1)
             return jnp.zeros_like(x), *jnp.moveaxis(bits, -1, 0)
 
         return samples.encode(words)
 
     def weigh(
-        self,
-        samples: Samples,
-        stream: UInt32[Array, ""],
-        repeats: Int32[Array, " repeat"],
-    ) -> Float[Array, "source target batch"]:
+        self, state: Words, samples: Samples, stream: Stream, repeats: Repeats
+    ) -> Weights:
         def on_host(x: Any, y: Any, ids: Any) -> np.ndarray:
             y = _from_words(y)
             if x is None:
@@ -87,7 +88,7 @@ class External(Method):
             )
 
         # Each array that crosses to the host costs as much as a cheap function does.
-        x, y = (jnp.stack(side[1:], -1) for side in (samples.sources, samples.targets))
+        x, y = (jnp.stack(side[1:], -1) for side in (state, samples.targets))
         ids = jnp.concatenate([samples.source_ids, samples.target_ids])
         shape = *samples.candidates.shape[:2], samples.batch
         weights = jax.pure_callback(
@@ -124,13 +125,13 @@ class External(Method):
 
 
 def _from_words(words: UInt32[Any, "sample gene batch word"]) -> np.ndarray:
-    """The values that `prepare` carried as bits, as [batch, sample, gene]."""
+    """The values that `encode` carried as bits, as [batch, sample, gene]."""
     values = np.ascontiguousarray(words).view(f"f{4 * words.shape[-1]}")
     return np.moveaxis(values[..., 0], -1, 0)
 
 
 class _Guarded:
-    """Calls a user's function, keeping its error for `refuse_undefined`."""
+    """Calls a user's function, keeping its errors for the engine to raise."""
 
     def __init__(self, function: Callable[[np.ndarray], Any]) -> None:
         self.__wrapped__, self.lock = function, threading.Lock()
@@ -154,14 +155,3 @@ class _Guarded:
             except Exception as error:  # XLA would turn it into a page of its own text.
                 self.errors.append(error)
         return np.full(square, np.nan)
-
-
-def refuse_undefined(method: Method, where: str) -> NoReturn:
-    """Explain weights that are not finite, by an external function's error if any."""
-    for leaf in jax.tree.leaves(method):
-        if isinstance(leaf, _Guarded) and leaf.errors:
-            raise leaf.errors.pop()
-    raise ValueError(
-        f"The method {method.name!r} gave NaN or infinite weights {where}. Make it "
-        "return 0 where a weight is undefined, and any null of your own finite."
-    )

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import ClassVar
 
 import equinox as eqx
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int32, UInt32
+from jaxtyping import Array, Bool, Float, Int32
 
 from .._xla.axes import choose, fold, pick, positions
 from .._xla.counting import MOST_MASKED_CELLS, contingency, entropy, histogram
@@ -16,14 +15,15 @@ from .._xla.sorting import doubled_ranks
 from ..core.naming import lookup
 from ..core.samples import Samples, Shape
 from ..core.settings import require_count, require_range
-from .base import Method, Workload
+from .base import Method
+from .contract import Cost, Repeats, Stream, Traits, Weights
 from .encoding import mid_ranks
 
 _FULL_CELL = 5  # Samples that make a cell well occupied.
 _TIED_BITS = 4e-6
 
 
-class Mider(Method):
+class Mider(Method[Array]):
     """The share of a target's entropy that each of its two best regulators removes.
 
     After Villaverde et al. 2014. Genes are cut into equally filled bins, as finely as
@@ -43,23 +43,21 @@ class Mider(Method):
     min_bins: int = eqx.field(static=True, default=2)
     occupancy: float = eqx.field(static=True, default=0.1 * (math.log10(21) - 1))
 
-    by_target: ClassVar = True
-    resolution: ClassVar = 2e-6
-    min_samples: ClassVar = 10
+    traits = Traits(by_target=True, resolution=2e-6)
 
     def __post_init__(self) -> None:
         self.ties = lookup(self.ties, {t: t for t in ("equal", "first")}, "tie rule")
         require_count("min_bins", self.min_bins, 1, 2)
         require_range("occupancy", self.occupancy, 0.001, 1)
 
-    def workload(self, shape: Shape) -> Workload:
-        cells = self._resolutions(shape.samples)[0] ** 3
-        lane_bytes = (8 * cells + 4 * shape.samples) * shape.sources
+    def cost(self, shape: Shape) -> Cost:
+        cells = self._resolutions(shape.at_least(10, self.name).samples)[0] ** 3
+        held = (8 * cells + 4 * shape.samples) * shape.sources
         # Scattered tables must stay near the cache; masked ones need full vectors.
-        lanes = 1024 if cells < 100 else 64 if cells <= MOST_MASKED_CELLS else 1
-        return Workload(lane_bytes, cells * shape.sources, lanes=lanes)
+        width = 1024 if cells < 100 else 64 if cells <= MOST_MASKED_CELLS else 1
+        return Cost(shape, held, cells * shape.sources, width=width, tiled=True)
 
-    def prepare(self, samples: Samples) -> Samples:
+    def encode(self, samples: Samples) -> Samples:
         def descending_ranks(x: Array) -> Array:
             ranks = mid_ranks(-x)
             if self.ties == "first":
@@ -69,12 +67,9 @@ class Mider(Method):
         return samples.encode(descending_ranks)
 
     def weigh(
-        self,
-        samples: Samples,
-        stream: UInt32[Array, ""],
-        repeats: Int32[Array, " repeat"],
-    ) -> Float[Array, "source target batch"]:
-        x, y = samples.sources, samples.targets
+        self, state: Array, samples: Samples, stream: Stream, repeats: Repeats
+    ) -> Weights:
+        x, y = state, samples.targets
         n = len(y)
 
         def own_entropy(ranks: Array, bins: Array | int, most: int) -> Array:
@@ -110,11 +105,9 @@ class Mider(Method):
         gain = jnp.where(first, mutual, gain)
         return jnp.where(whole > _TIED_BITS, gain / jnp.maximum(whole, _TIED_BITS), 0)
 
-    def finish(
-        self, total: Float[Array, "source target batch"]
-    ) -> Float[Array, "source target batch"]:
+    def pool(self, state: Array, total: Weights) -> Weights:
         largest = fold(jnp.maximum, total.reshape(-1, total.shape[2]))
-        threshold = ((largest - 0.3) / 2).clip(self.resolution, 0.2)
+        threshold = ((largest - 0.3) / 2).clip(self.traits.resolution, 0.2)
         return jnp.where(total >= threshold[None, None], total, 0)
 
     def _resolutions(self, n: int) -> list[int]:

@@ -1,83 +1,60 @@
 """Methods made from another method."""
 
+import abc
 from typing import Any
 
 import equinox as eqx
-from jax.typing import ArrayLike
-from jaxtyping import Array, Float, UInt32
 
 from ..core.samples import Samples, Shape
 from ..core.settings import require_count
-from .base import Blocks, Method, Workload
+from .base import Method
+from .contract import Cost, Repeats, Stream, Traits, Weights
+from .names import method_named
 
 
-def as_method(method: Method | str) -> Method:
-    from .catalogue import method_named  # The catalogue lists wrapped methods too.
+class _Wrapper(Method[Any]):
+    """The wrapped method, on another view of the data."""
 
-    return method_named(method)
+    method: Method = eqx.field(converter=method_named)
 
-
-def _inherited(trait: str) -> property:
-    return property(lambda self: getattr(self.method, trait))
-
-
-class _Wrapper(Method):
-    """Behaves as the method that it wraps."""
-
-    method: Method = eqx.field(converter=as_method)
-
-    signed = _inherited("signed")  # type: ignore[assignment]
-    stochastic = _inherited("stochastic")  # type: ignore[assignment]
-    coarse = _inherited("coarse")
-    comparable = _inherited("comparable")  # type: ignore[assignment]
-    runs_alone = _inherited("runs_alone")
-    by_target = _inherited("by_target")  # type: ignore[assignment]
-    resolution = _inherited("resolution")  # type: ignore[assignment]
+    @abc.abstractmethod
+    def _view(self, samples: Samples) -> Samples: ...
 
     @property
     def name(self) -> str:
         return f"{super().name}_{self.method.name}"
 
-    def workload(self, shape: Shape) -> Workload:
-        return self.method.workload(shape)
+    @property
+    def traits(self) -> Traits:
+        traits = self.method.traits
+        return traits._replace(signs=lambda x: traits.signs(self._view(x)))
 
-    def resolution_in(self, prepared: Samples) -> Any:
-        return self.method.resolution_in(prepared)
+    def encode(self, samples: Samples) -> Any:
+        return self.method.encode(self._view(samples))
 
-    def partial_weights(
-        self,
-        samples: Samples,
-        stream: UInt32[Array, ""],
-        blocks: Blocks,
-        span: tuple[ArrayLike, ArrayLike] | None = None,
-    ) -> Float[Array, "source target batch"]:
-        return self.method.partial_weights(samples, stream, blocks, span)
+    def init(self, samples: Any) -> Any:
+        return self.method.init(samples)
 
-    def finish(
-        self, total: Float[Array, "source target batch"]
-    ) -> Float[Array, "source target batch"]:
-        return self.method.finish(total)
+    def weigh(self, state: Any, samples: Any, stream: Stream, repeats: Repeats) -> Any:
+        return self.method.weigh(state, samples, stream, repeats)
+
+    def pool(self, state: Any, total: Any) -> Weights:
+        return self.method.pool(state, total)
 
 
 class Reversed(_Wrapper):
     """Read a method backwards: i -> j is how well gene j explains gene i."""
 
-    symmetric = _inherited("symmetric")  # type: ignore[assignment]
+    @property
+    def traits(self) -> Traits:
+        return super().traits._replace(reversed=not self.method.traits.reversed)
 
-    def check(self, shape: Shape) -> Shape:
+    def cost(self, shape: Shape) -> Cost:
         swapped = shape._replace(sources=shape.targets, targets=shape.sources)
-        return self.method.check(swapped)
+        return self.method.cost(swapped)
 
-    def prepare(self, samples: Samples) -> Samples:
-        return self.method.prepare(samples.swapped())
-
-    def finish(
-        self, total: Float[Array, "target source batch"]
-    ) -> Float[Array, "source target batch"]:
-        return self.method.finish(total).swapaxes(0, 1)
-
-    def signs(self, samples: Samples) -> Float[Array, "source target batch"]:
-        return self.method.signs(samples.swapped()).swapaxes(0, 1)
+    def _view(self, samples: Samples) -> Samples:
+        return samples.swapped()
 
 
 class Lagged(_Wrapper):
@@ -88,11 +65,12 @@ class Lagged(_Wrapper):
     def __check_init__(self) -> None:
         require_count("lag", self.lag, 1)
 
-    def check(self, shape: Shape) -> Shape:
-        return self.method.check(shape.lagged(self.lag, self.name))
+    @property
+    def traits(self) -> Traits:
+        return super().traits._replace(symmetric=False)
 
-    def prepare(self, samples: Samples) -> Samples:
-        return self.method.prepare(samples.lagged(self.lag))
+    def cost(self, shape: Shape) -> Cost:
+        return self.method.cost(shape.lagged(self.lag, self.name))
 
-    def signs(self, samples: Samples) -> Float[Array, "source target batch"]:
-        return self.method.signs(samples.lagged(self.lag))
+    def _view(self, samples: Samples) -> Samples:
+        return samples.lagged(self.lag).samples

@@ -6,8 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from .._xla.memory import shrinking_to_fit, working_memory
 from .._xla.runtime import device_for, kernel, on_cpu, precision, run_tasks
-from ..engine.memory import shrinking_to_fit, working_memory
 from ..engine.progress import Progress
 from ..simulation.network import dynamics, steady
 from ..simulation.network.dynamics import Batch, Schedule

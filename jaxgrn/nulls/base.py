@@ -2,16 +2,17 @@
 
 import abc
 import math
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Float, Int32, PyTree, UInt32
 
-from .._xla.axes import pick
+from .._xla.axes import pick, positions
 from .._xla.random import branch
 from ..core.expression import Expression
-from ..core.samples import Roles, Samples, Shape
+from ..core.samples import Roles, Samples, Shape, map_samples
 
 
 class Null(eqx.Module):
@@ -19,15 +20,17 @@ class Null(eqx.Module):
 
     # False if unrelated genes are known to look a little unlike their nulls.
     exact: ClassVar[bool] = True
+    # True if it draws on a pool that may carry the network over.
+    may_leak: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
         return type(self).__name__.lower()
 
     @property
-    def runs_alone(self) -> bool:
-        """Whether tasks must take turns on a CPU, for the reason in `batch.linalg`."""
-        return False
+    def obs(self) -> tuple[str, ...]:
+        """The sample labels that it reads."""
+        return ()
 
     def for_data(self, data: Expression, genes: list[str]) -> Self:
         """Check that the scheme suits `data`, of which only `genes` are inferred on."""
@@ -41,7 +44,8 @@ class Null(eqx.Module):
 class Reordering(Null):
     """A null in which each gene keeps its values, in an order of its own.
 
-    Methods prepare the data once for all such nulls. To add a scheme, define `rows`.
+    Methods encode the data once for all such nulls. To add a scheme, define `rows`, or
+    `order` if it needs more than the data's shape.
 
     Args:
         hold_regulators: Move only the targets. The regulators then keep their
@@ -51,7 +55,6 @@ class Reordering(Null):
 
     hold_regulators: bool = eqx.field(static=True, default=False, kw_only=True)
 
-    @abc.abstractmethod
     def rows(
         self,
         genes: UInt32[Array, "gene 1"],
@@ -59,53 +62,58 @@ class Reordering(Null):
         shape: Shape,
     ) -> Int32[Array, "sample gene null"]:
         """The sample that each cell comes from, given a random stream for each gene."""
+        raise NotImplementedError(f"{type(self).__name__} must define `rows`.")
 
-    def rows_given(
+    def order(
         self,
-        design: Float[Array, "sample gene 1"] | None,
         genes: UInt32[Array, "gene 1"],
         numbers: Int32[Array, "1 null"],
-        shape: Shape,
+        samples: Samples,
     ) -> Int32[Array, "sample gene null"]:
-        """`rows`, for a scheme that depends on the genes' perturbations."""
-        return self.rows(genes, numbers, shape)
+        """`rows`, given all that is known. The genes to move are `samples.targets`."""
+        return self.rows(genes, numbers, samples.shape)
 
     def reorder(
         self,
-        samples: Samples,
+        encoded: PyTree[Samples],
         stream: UInt32[Array, ""],
         numbers: Int32[Array, " null"],
-    ) -> Samples:
-        """The nulls with these numbers, from the prepared data."""
+    ) -> PyTree[Samples]:
+        """The nulls with these numbers. Number -1 is the data as they are."""
 
-        def move(side: PyTree, ids: Array, design: Array | None) -> PyTree:
-            genes = branch(stream, ids)[:, None]
-            order = self.rows_given(design, genes, numbers[None], samples.shape)
+        def moved(samples: Samples) -> PyTree:
+            if samples.targets is None:
+                return None
+            genes = branch(stream, samples.target_ids)[:, None]
+            order = self.order(genes, numbers[None], samples)
+            order = jnp.where(numbers[None, None] < 0, positions(order), order)
             order = jax.lax.optimization_barrier(order)
-            moved = jax.tree.map(lambda x: pick(x, order) if len(x) > 1 else x, side)
-            return jax.lax.optimization_barrier(moved)
+            rows = jax.tree.map(
+                lambda x: pick(x, order) if len(x) > 1 else x, samples.targets
+            )
+            return jax.lax.optimization_barrier(rows)
 
-        if samples.parts:
-            parts = (self.reorder(part, stream, numbers) for part in samples.parts)
-            return samples.replace(parts=tuple(parts))
-        targets = move(samples.targets, samples.target_ids, samples.target_design)
-        if self.hold_regulators:
-            return samples.replace(targets=targets)
-        if samples.mirrored:
-            return samples.replace(sources=targets, targets=targets, mirrored=True)
-        sources = move(samples.sources, samples.source_ids, samples.source_design)
-        return samples.replace(sources=sources, targets=targets)
+        def reordered(samples: Samples) -> Samples:
+            targets = moved(samples)
+            if self.hold_regulators:
+                return samples.replace(targets=targets)
+            sources = targets if samples.mirrored else moved(samples.swapped())
+            return samples.replace(
+                sources=sources, targets=targets, mirrored=samples.mirrored
+            )
+
+        return map_samples(reordered, encoded)
 
 
 class Resampling(Null):
-    """A null that is a new expression matrix, which methods prepare afresh."""
+    """A null that is a new expression matrix, which methods encode afresh."""
 
     @abc.abstractmethod
     def draw(
         self,
-        values: Float[Array, "sample gene"],
+        values: Any,
         roles: Roles,
         stream: UInt32[Array, ""],
         numbers: Int32[Array, " null"],
     ) -> Float[Array, "sample gene null"]:
-        """The nulls with these numbers."""
+        """The nulls with these numbers, from the data or a `Group`'s pool."""

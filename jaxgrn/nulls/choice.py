@@ -20,7 +20,7 @@ def resolve_null(null: str | Null | Callable, shape: Shape) -> Null:
     if callable(null):
         return Custom(null)
     schemes: dict[str, Callable[[], Null]] = {
-        "auto": lambda: _honest(shape),
+        "auto": lambda: _automatic(shape),
         "permute": Permute,
         "unperturbed": Unperturbed,
         "series": Series,
@@ -32,7 +32,7 @@ def resolve_null(null: str | Null | Callable, shape: Shape) -> Null:
     return lookup(null, schemes, "null")()
 
 
-def _honest(shape: Shape) -> Null:
+def _automatic(shape: Shape) -> Null:
     timeline = shape.timeline
     if shape.screen and shape.screen.sparse:
         return Unperturbed(hold_regulators=True)

@@ -3,10 +3,8 @@
 from collections.abc import Callable
 
 import jax
-import numpy as np
 from jaxtyping import Array, Float, Int32, PRNGKeyArray, UInt32
 
-from .._xla.linalg import factorises
 from .._xla.random import to_key
 from ..core.samples import Roles
 from .base import Resampling
@@ -16,10 +14,6 @@ class Custom(Resampling):
     """Nulls from a JAX function `(key, values[sample, gene]) -> values`."""
 
     function: Callable[[PRNGKeyArray, Float[Array, "sample gene"]], Array]
-
-    @property
-    def runs_alone(self) -> bool:
-        return factorises(self.function, jax.random.key(0), np.zeros((21, 5)))
 
     def draw(
         self,

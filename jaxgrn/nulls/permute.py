@@ -3,14 +3,11 @@
 import math
 from typing import Self
 
-import jax.numpy as jnp
-from jax import lax
-from jaxtyping import Array, Float, Int32, UInt32
+from jaxtyping import Array, Int32, UInt32
 
-from .._xla.axes import pick, positions
 from .._xla.random import branch, permutations
 from ..core.expression import Expression
-from ..core.samples import Shape
+from ..core.samples import Samples, Shape
 from .base import Reordering
 
 
@@ -48,19 +45,12 @@ class Unperturbed(Permute):
             )
         return self
 
-    def rows_given(
+    def order(
         self,
-        design: Float[Array, "sample gene 1"] | None,
         genes: UInt32[Array, "gene 1"],
         numbers: Int32[Array, "1 null"],
-        shape: Shape,
+        samples: Samples,
     ) -> Int32[Array, "sample gene null"]:
-        if design is None:  # Only flat genes were perturbed.
-            return self.rows(genes, numbers, shape)
-        held = design != 0
-        dealt = permutations(branch(genes, numbers), shape.samples, last=held)
-        # Held samples take the last places, and the others the first, both in order.
-        n_held = lax.associative_scan(jnp.add, held.astype(jnp.int32))
-        first_held = shape.samples - n_held[-1:]
-        place = jnp.where(held, first_held + n_held - 1, positions(held) - n_held)
-        return pick(dealt, lax.optimization_barrier(place))
+        design = samples.target_design  # None if only flat genes were perturbed.
+        held = None if design is None else design != 0
+        return permutations(branch(genes, numbers), samples.shape.samples, held)

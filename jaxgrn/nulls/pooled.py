@@ -1,6 +1,6 @@
 """The nulls of Muldoon et al. 2019, which draw every cell from a pool."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -27,6 +27,8 @@ class Pooled(Resampling):
     Series pool with those that have the same time points. Without times, a cell comes
     from anywhere in the table.
     """
+
+    may_leak: ClassVar = True
 
     def draw(
         self,
@@ -62,6 +64,8 @@ class Ensemble(Resampling):
 
     members: Float[Any, "member sample gene"]
 
+    may_leak: ClassVar = True
+
     def __init__(self, members: ArrayLike) -> None:
         self.members = members if eqx.is_array(members) else np.asarray(members)
 
@@ -70,7 +74,8 @@ class Ensemble(Resampling):
         if members.shape[1:] != data.values.shape or not members.size:
             raise ValueError(
                 f"The ensemble has shape {members.shape}, but needs [dataset, "
-                f"{len(data.values)} samples, {len(data.genes)} genes], like the data."
+                f"{data.values.shape[0]} samples, {len(data.genes)} genes], like the "
+                "data."
             )
         if not np.isfinite(members).all():
             raise ValueError("The ensemble has NaN or infinite values. Remove them.")

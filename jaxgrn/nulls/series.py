@@ -12,7 +12,8 @@ from jaxtyping import Array, Bool, Int32, UInt32
 from .._xla.axes import rows
 from .._xla.random import below, branch, permutations
 from ..core.expression import Expression
-from ..core.samples import Shape, Timeline
+from ..core.samples import Shape
+from ..core.timeline import Timeline
 from .base import Reordering
 
 # `Nudge` stays within this many arrangements, so that p <= 0.05 means beating them all.

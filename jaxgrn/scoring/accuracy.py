@@ -1,6 +1,7 @@
 """How well weights recover a known network."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ def evaluate(weights: Any, truth: Any) -> dict[str, Any]:
 
     Args:
         weights: [..., source, target], a result of `infer` or `confidence`, or the
-            path of an edge table or a saved result. A larger weight is stronger.
+            path of an edge table, a saved result or a store. Larger is stronger.
         truth: [source, target], non-zero for an edge and NaN if unknown, or the path of
             a DREAM or BEELINE gold standard. A file that lists non-edges leaves the
             pairs that it omits unknown.
@@ -145,7 +146,7 @@ def _aligned(
     """The weights, the selection if there is one, and the truth, on the same genes."""
     known = _from_edges(read_network(truth)) if is_path(truth) else None
     chosen = None
-    if is_path(weights) and ending(weights) == ".nc":
+    if is_path(weights) and (ending(weights) == ".nc" or Path(weights).is_dir()):
         weights = load(weights)
     elif is_path(weights):
         table = read_network(weights).set_index(ENDS)
@@ -242,7 +243,7 @@ def _numbers(matrix: Any) -> np.ndarray:
 
 
 def _names(labels: xr.DataArray) -> np.ndarray:
-    names = labels.values.astype(str)
+    names = labels.values.astype(object).astype(str)
     if len(repeated := names[pd.Index(names).duplicated()]):
         raise ValueError(
             f"The {labels.name}s repeat {quoted(repeated)}. Keep each once."

@@ -5,77 +5,90 @@ share of the nulls, the pilot, puts every edge on one scale, and the rest fill o
 histogram on that scale. The data and those nulls are then treated exactly alike.
 """
 
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float32, Int32
+from jaxtyping import Array, Float32, Int32
 
 from .._xla.axes import count_cells
-from .tally import Tally
+from .reducers import Chunk, Moments, NullWeight, Scores
 
 # Bins are the leading bits of a float: 512 to each doubling of z + 4, from 1 to 4096.
 _DROPPED_BITS = 14
 N_BINS = 12 * 2 ** (23 - _DROPPED_BITS)
 _ONE = 0x3F800000
 # False edges added to those expected from an approximate null, whose tail is short.
-_DOUBT = 0.1
+_PSEUDOCOUNT = 0.1
 
 
-def pilot_size(n_nulls: int) -> int:
-    """How many of the nulls set the scale."""
-    return min(n_nulls // 2, 2048)
+class _Scale(NamedTuple):
+    """The data's weights, and how to standardise each edge."""
+
+    weights: Float32[Any, "1 edge 1"]
+    mean: Float32[Any, "1 edge 1"]
+    gain: Float32[Any, "1 edge 1"]
+
+    def bins(self, weights: Float32[Any, "edge null"]) -> Int32[Any, "edge null"]:
+        """The histogram bin of each standardised weight."""
+        z = (weights - self.mean[0]) * self.gain[0]
+        return ((z + 4).clip(1, 4095).view(np.int32) - _ONE) >> _DROPPED_BITS
 
 
-class Scale(eqx.Module):
-    """Standardises each edge by the mean and spread of its own nulls."""
+class Pool(NamedTuple):
+    moments: Moments
+    histogram: Int32[Any, " bin"]
 
-    mean: Float32[Any, " edge"]
-    gain: Float32[Any, " edge"]
 
-    @classmethod
-    def common(cls, weights: np.ndarray) -> Self:
+class DiscoveryRate(NullWeight):
+    """NW and q, for one dataset.
+
+    Args:
+        exact: False if unrelated genes look a little unlike their nulls.
+    """
+
+    exact: bool = eqx.field(static=True)
+
+    def start(self, weights: Array) -> _Scale:
         """One scale for all edges, on which these weights fill the bins."""
-        gain = np.full(len(weights), 2000 / max(weights.max(), 1e-30), np.float32)
-        return cls(np.zeros_like(gain), gain)
+        gain = jnp.full_like(weights, 2000 / weights.max().clip(1e-30))
+        return _Scale(weights, jnp.zeros_like(weights), gain)
 
-    @classmethod
-    def of(cls, pilot: Tally, n_nulls: int) -> Self:
-        """Estimate the scale from the pilot.
+    def update(self, own: _Scale, chunk: Chunk) -> Pool:
+        bins = jnp.where(chunk.counted[None], own.bins(chunk.weights[..., 0]), N_BINS)
+        return Pool(super().update(own, chunk), count_cells(bins, N_BINS + 1)[:-1])
+
+    def merge(self, a: Pool, b: Pool) -> Pool:
+        return Pool(super().merge(a.moments, b.moments), a.histogram + b.histogram)
+
+    def after_stage(self, own: _Scale, sums: Pool, n_nulls: int) -> tuple[_Scale, Pool]:
+        """After the pilot, give each edge its own nulls' scale, and empty the pool.
 
         The spread counts the reach of the upper tail beside the deviation, or edges
         with long tails would crowd the pool. A share of the typical spread steadies
         edges whose nulls barely vary.
         """
-        mean, deviation = pilot.moments(n_nulls)
-        spread = deviation + (pilot.largest - mean).clip(0) / 3
-        spread = np.hypot(spread, 0.2 * spread.mean() or 1.0)
-        return cls(mean.astype(np.float32), (1 / spread).astype(np.float32))
+        mean, spread = sums.moments.mean_and_deviation(n_nulls)
+        spread += (sums.moments.largest - mean).clip(0) / 3
+        gain = 1 / np.hypot(spread, 0.2 * spread.mean(dtype=spread.dtype) or 1.0)
+        scale = _Scale(own.weights, *(np.asarray(x, np.float32) for x in (mean, gain)))
+        return scale, Pool(sums.moments, 0 * sums.histogram)
 
-    def bins(self, weights: Float32[Any, "edge null"]) -> Int32[Array, "edge null"]:
-        """The histogram bin of each standardised weight."""
-        z = (weights - self.mean[:, None]) * self.gain[:, None]
-        bits = (z + 4).clip(1, 4095).view(np.int32)
-        return (bits - _ONE) >> _DROPPED_BITS
-
-    def histogram(
-        self, nulls: Float32[Array, "edge null"], counted: Bool[Array, " null"]
-    ) -> Int32[Array, " bin"]:
-        """Pool a chunk of nulls."""
-        bins = jnp.where(counted[None], self.bins(nulls), N_BINS)
-        return count_cells(bins, N_BINS + 1)[:-1]
-
-    def q_values(
-        self, weights: np.ndarray, histogram: np.ndarray, resolution: Any, exact: bool
-    ) -> dict[str, np.ndarray]:
+    def finish(self, own: _Scale, sums: Pool, n_nulls: Any) -> Scores:
         """Benjamini-Hochberg on the pooled p, and the standard error of that count."""
         # Nulls that tie with an edge but for rounding must count against it.
-        weights = (weights * (1 - 2e-6) - resolution).astype(np.float32)
-        bins = np.asarray(self.bins(weights[:, None]))[:, 0]
-        false = 1 + np.cumsum(histogram[::-1])[::-1]
-        called = np.cumsum(np.bincount(bins, minlength=N_BINS)[::-1])[::-1]
-        expected = false / (1 + histogram.sum()) * len(bins)
-        rate = (expected + (0 if exact else _DOUBT)) / np.maximum(called, 1)
-        q = np.minimum.accumulate(rate).clip(max=1)[bins]
-        return {"q": q, "q_se": q / np.sqrt(false[bins])}
+        bins = own.bins(own.weights[0] * (1 - 2e-6) - self.resolution)[None]
+        false = 1 + np.cumsum(sums.histogram[::-1])[::-1]
+        called = np.cumsum(np.bincount(bins.ravel(), minlength=N_BINS)[::-1])[::-1]
+        expected = false / (1 + sums.histogram.sum()) * bins.size
+        rate = (expected + (0 if self.exact else _PSEUDOCOUNT)) / np.maximum(called, 1)
+        q = np.minimum.accumulate(rate).clip(max=1)
+        yield "q", q[bins]
+        yield "q_se", (q / np.sqrt(false))[bins]
+        yield from super().finish(own, sums.moments, n_nulls)
+
+
+def pilot_size(n_nulls: int) -> int:
+    """How many of the nulls set the scale."""
+    return min(n_nulls // 2, 2048)

@@ -112,8 +112,8 @@ def select(
 
 def _rule_named(rule: str | None, given: set[str]) -> str:
     implied = (name for name, setting in _SETTING.items() if setting in given)
-    spelt = str(rule or next(implied, DEFAULT_RULE)).replace("-", "_").replace("+", "_")
-    rule = lookup(spelt, {name: name for name in (*_SETTING, *PAPER_RULES)}, "rule")
+    typed = str(rule or next(implied, DEFAULT_RULE)).replace("-", "_").replace("+", "_")
+    rule = lookup(typed, {name: name for name in (*_SETTING, *PAPER_RULES)}, "rule")
     if extra := given - {_SETTING.get(rule)}:
         raise ValueError(f"The rule {rule!r} takes no `{min(extra)}`. Leave it out.")
     return rule

@@ -7,14 +7,16 @@ import pandas as pd
 import xarray as xr
 from jaxtyping import Float
 
-from .._xla.runtime import precision
+from .._xla.runtime import kernel
+from ..core.matrices import count_nonzero
 from ..core.naming import quoted
 from ..data.edges import ENDS
-from ..engine import kernels
-from ..engine.driver import Driver
+from ..engine.dataset import Block
+from ..engine.observed import exactly
+from ..engine.run import observe
 from ..inference.problem import Problem
 from ..methods.lasso.method import Lasso
-from ..methods.regression import Regression
+from ..methods.regression import Coefficients, Regression
 from . import lasso_path
 
 _WHOLE_PATH, _FIRST_SLOTS = 128, 32
@@ -35,23 +37,25 @@ def from_method(
     method = problem.method
     if isinstance(method, Lasso) and method.penalty is None:
         return _along_path(problem, method, sizes)
-    driver = Driver(problem, seed, None, progress)
     if isinstance(method, Regression):
-        with precision(double=True):
-            found = kernels.coefficients(method, driver.prepared)
+        found = exactly(_coefficients, method, problem.dataset.whole())
         weights, own = (np.array(x[..., 0]) for x in found)
         return Candidates(_strongest(weights, _diagonal(own, problem), sizes), True)
-    weights = np.zeros((problem.shape.sources,) * 2)
-    weights.ravel()[problem.edges] = np.abs(driver.weights())
-    weights += weights.T * problem.symmetric
+    observed = observe(method, problem.dataset, seed=seed, progress=progress)
+    weights = problem.dataset.edges.matrix(np.abs(observed.infer()["iw"]), 0)
     # Against a diagonal of -1, weights must be shares, as a forest's are.
     return Candidates(_strongest(weights / max(weights.max(), 1), -1, sizes), False)
 
 
+@kernel
+def _coefficients(method: Regression, block: Block) -> Coefficients:
+    samples = method.encode(block.samples())
+    return method.coefficients(method.init(samples), samples)
+
+
 def _diagonal(own: np.ndarray, problem: Problem) -> np.ndarray:
     """A gene that is never perturbed is its own response, so has -1."""
-    assert problem.roles.design is not None
-    return np.where(problem.roles.design.any(0), own, -1)
+    return np.where(count_nonzero(problem.data.design)[problem.moving], own, -1)
 
 
 def _with_diagonal(networks: np.ndarray, diagonal: Any) -> np.ndarray:
@@ -71,8 +75,8 @@ def _strongest(weights: np.ndarray, diagonal: Any, sizes: np.ndarray) -> np.ndar
 
 def _along_path(problem: Problem, method: Lasso, sizes: np.ndarray) -> Candidates:
     """The first model of each size, as one penalty falls for all targets."""
-    n_genes = problem.shape.sources
-    most = Lasso(0.0, method.max_regulators).slots(problem.shape)
+    n_genes = problem.cost.shape.sources
+    most = Lasso(0.0, method.max_regulators).slots(problem.cost.shape)
     slots = most if most <= _WHOLE_PATH else _FIRST_SLOTS
     while True:
         paths = lasso_path.follow(problem, slots, lambda _: 0.0)
@@ -102,7 +106,7 @@ def _check_any(n_links: float) -> None:
 
 def from_stack(stack: Any, problem: Problem) -> Candidates:
     """The user's networks. One with nothing on its diagonal gets -1 there."""
-    genes = list(problem.genes)
+    genes = list(problem.data.genes)
     if isinstance(stack, xr.DataArray) and set(ENDS) <= set(stack.coords):
         stack = stack.transpose(..., *ENDS)
         stack = stack.isel({end: _places(stack[end].values, genes) for end in ENDS})

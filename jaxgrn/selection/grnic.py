@@ -9,9 +9,9 @@ from jaxtyping import Array, Bool, Float, Int32
 from threadpoolctl import threadpool_limits
 
 from .._xla.linalg import each
+from .._xla.memory import shrinking_to_fit, working_memory
 from .._xla.runtime import kernel, on_cpu, precision, run_tasks
-from ..data.screens import experiments
-from ..engine.memory import shrinking_to_fit, working_memory
+from ..core.screens import experiments
 from .candidates import Candidates
 
 _BYTES_PER_CELL, _CPU_CELLS = 64, 2**19

@@ -10,14 +10,13 @@ import xarray as xr
 from jax import lax
 from jaxtyping import Array, Float, Int32
 
+from .._xla.memory import shrinking_to_fit, working_memory
 from .._xla.runtime import kernel, on_cpu, precision, run_tasks
-from ..core.samples import Samples
 from ..data.edges import ENDS
-from ..engine import kernels
-from ..engine.memory import shrinking_to_fit, working_memory
+from ..engine.dataset import Block
 from ..inference.problem import Problem
 from ..methods.lasso.homotopy import MAX_KNOTS_PER_SLOT, Path, Segment
-from ..methods.lasso.method import Lanes, Lasso
+from ..methods.lasso.method import Lasso, Models
 from ..simulation.parameters import as_numbers
 
 _KNOTS = 16  # In one call.
@@ -28,39 +27,38 @@ class Paths(NamedTuple):
     """Every target's path. The last predictor is the target's own column."""
 
     segments: Segment  # As [segment, target, ...].
-    lanes: Lanes
+    models: Models
 
     def at(
         self, penalties: np.ndarray
     ) -> Float[np.ndarray, "penalty predictor target"]:
         """The coefficients. Below the end of its path, a target keeps its last."""
         ends, active, fit, shrinkage = self.segments
-        n_targets, n_predictors = self.lanes.scale.shape
+        n_targets, n_predictors = self.models.scale.shape
         dense = np.zeros((len(penalties), n_predictors + 1, n_targets))
         rows = np.arange(len(penalties))[:, None]
         for target in range(n_targets):
             levels = penalties.clip(ends[-1, target])
             on = np.searchsorted(-ends[:, target], -levels), target
             dense[rows, active[on], target] = fit[on] - levels[:, None] * shrinkage[on]
-        return dense[:, :-1] / self.lanes.scale.T
+        return dense[:, :-1] / self.models.scale.T
 
 
 @shrinking_to_fit
-def follow(problem: Problem, n_slots: int, floor: Callable[[Lanes], float]) -> Paths:
+def follow(problem: Problem, n_slots: int, floor: Callable[[Models], float]) -> Paths:
     """The paths down to a penalty, or until each has `n_slots` predictors."""
-    n_targets = problem.shape.targets
+    n_targets = problem.cost.shape.targets
     with precision(double=True):
-        samples = kernels.prepare(problem.method, problem.values, problem.roles)
-        lanes = _lanes(samples)
-        on_host = jax.device_get(lanes)
+        models = _models(problem.method, problem.dataset.whole())
+        on_host = jax.device_get(models)
         lowest = np.array(floor(on_host))
-        lane_bytes = 8 * n_slots * (n_slots + problem.shape.sources)
-        widest = max(4, (4 if on_cpu() else 1) * working_memory()[1] // lane_bytes)
+        model_bytes = 8 * n_slots * (n_slots + problem.cost.shape.sources)
+        widest = max(4, (4 if on_cpu() else 1) * working_memory()[1] // model_bytes)
         size = math.ceil(n_targets / math.ceil(n_targets / widest))
 
         def block(first: int) -> list[Segment]:
             targets = np.arange(first, first + size).clip(max=n_targets - 1)
-            some, path = _start(lanes, targets, n_slots)
+            some, path = _start(models, targets, n_slots)
             parts = []
             for _ in range(0, MAX_KNOTS_PER_SLOT * n_slots, _KNOTS):
                 path, segments = _advance(some, path, lowest)
@@ -86,21 +84,22 @@ def follow(problem: Problem, n_slots: int, floor: Callable[[Lanes], float]) -> P
 
 
 @kernel
-def _lanes(samples: Samples) -> Lanes:
-    return Lanes.of(samples)
+def _models(method: Lasso, block: Block) -> Models:
+    samples = method.encode(block.samples())
+    return Models.of(samples.sources, samples)
 
 
 @kernel
 def _start(
-    lanes: Lanes, targets: Int32[Array, " lane"], n_slots: int
-) -> tuple[Lanes, Path]:
-    some = Lanes(lanes.gram, *(x[targets] for x in lanes[1:]))
+    models: Models, targets: Int32[Array, " model"], n_slots: int
+) -> tuple[Models, Path]:
+    some = Models(models.gram, *(x[targets] for x in models[1:]))
     return some, some.start(n_slots)
 
 
 @kernel
-def _advance(lanes: Lanes, path: Path, floor: Any) -> tuple[Path, Segment]:
-    return lax.scan(lambda p, _: p.advance(lanes.gram_row, floor), path, length=_KNOTS)
+def _advance(models: Models, path: Path, floor: Any) -> tuple[Path, Segment]:
+    return lax.scan(lambda p, _: p.advance(models.gram_row, floor), path, length=_KNOTS)
 
 
 def lasso_path(
@@ -124,16 +123,16 @@ def lasso_path(
     if np.prod(size, dtype=float) > _MAX_VALUES:
         raise MemoryError(
             "{:,} penalties by {:,} regulators by {:,} targets is too many. Give fewer "
-            "`penalties`, or run a few `targets` at a time.".format(*size)
+            "`penalties`, or name the `regulators`.".format(*size)
         )
 
-    def grid(lanes: Lanes) -> np.ndarray:
-        top = np.abs(lanes.correlations)[lanes.allowed].max()
+    def grid(models: Models) -> np.ndarray:
+        top = np.abs(models.correlations)[models.allowed].max()
         return top * np.logspace(0, -3, 100) if given is None else given
 
-    slots = Lasso(0.0).slots(problem.shape)
-    paths = follow(problem, slots, lambda lanes: grid(lanes).min())
-    levels = grid(paths.lanes)
+    slots = Lasso(0.0).slots(problem.cost.shape)
+    paths = follow(problem, slots, lambda models: grid(models).min())
+    levels = grid(paths.models)
     values = problem.laid_out(paths.at(levels)[:, :-1], np.nan)
     coords = {"penalty": levels, **problem.labels}
     return xr.DataArray(values, coords, ["penalty", *ENDS], "coefficient")

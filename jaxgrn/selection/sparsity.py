@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..core.matrices import count_nonzero
 from ..core.naming import lookup
 from ..core.settings import require_count
 from ..data.edges import ENDS
 from ..data.inputs import as_expression
-from ..engine.driver import Driver
+from ..engine.run import observe
 from ..inference.confidence import record
 from ..inference.problem import Problem
 from ..methods.base import Method
@@ -58,25 +59,25 @@ def select_sparsity(
     require_count("seed", seed, 0)
     _check_screen(data)
     inferred = isinstance(method, Method | str | type)
-    problem = Problem.of(data, method if inferred else "correlation", None, None)
-    screen, design = problem.roles.screen, problem.roles.design
-    if screen is None or design is None:
+    problem = Problem.of(data, method if inferred else "correlation")
+    changes, roles = problem.dataset.whole()
+    if (screen := roles.screen) is None or roles.design is None:
         raise ValueError("No perturbed gene varies. Check the data against the design.")
     if criterion == "auto":
         criterion = "agreement" if screen.single and screen.broad else "grnic"
     if criterion == "agreement":
-        test = Problem.of(data, Knockdown(), None, None)
+        test = Problem.of(data, Knockdown())
 
     attrs = record(problem, seed) | {"criterion": criterion}
     if inferred:
-        sizes, step = _sizes(problem.shape.sources, links_per_gene, max_candidates)
+        sizes, step = _sizes(problem.cost.shape.sources, links_per_gene, max_candidates)
         candidates = from_method(problem, sizes, seed, progress)
         attrs["link_step"] = step
     else:
         candidates = from_stack(method, problem)
         attrs |= {"method": "given", "method_settings": ""}
     links = problem.laid_out(candidates.networks != 0, False)
-    errors = grnic.prediction_errors(candidates, problem.values, design, seed)
+    errors = grnic.prediction_errors(candidates, changes, roles.design, seed)
     curves = grnic.curves(links.any(2).sum(1), errors)
     n_links, cost = np.count_nonzero(links, (1, 2)), curves["grnic"]
     if criterion == "agreement":
@@ -87,7 +88,11 @@ def select_sparsity(
 
 
 def _check_screen(data: Any) -> None:
-    if data.design is None or data.times is not None or not data.design.any():
+    if (
+        data.design is None
+        or data.times is not None
+        or not count_nonzero(data.design).any()
+    ):
         raise ValueError(
             "Choosing a sparsity needs steady states with a `design` that says which "
             "genes each sample perturbs. For other data, run `jg.confidence` and "
@@ -114,7 +119,7 @@ def _sizes(n_genes: int, span: Any, most: int | None) -> tuple[np.ndarray, float
 
 
 def _agreement(links: np.ndarray, n_links: np.ndarray, test: Problem) -> np.ndarray:
-    q = test.matrix(Driver(test, 0, None, False).significance()["q"])
+    q = test.edges.matrix(observe(test.method, test.dataset).infer()["q"])
     if not (accepted := q <= Knockdown().fdr).any():
         warnings.warn(
             "No response stands out from the noise, so the sparsest candidate was "
@@ -134,7 +139,7 @@ def _labelled(
     network, n_links = candidates.networks[attrs["chosen"]], links.sum((1, 2))
     weights = network
     if not candidates.signed:
-        weights = weights * np.sign(np.corrcoef(problem.values.T))
+        weights = weights * np.sign(np.corrcoef(problem.dataset.whole().values.T))
     weights = problem.laid_out(weights, np.nan)
     over = {"links": n_links, "links_per_gene": n_links / len(network)}
     if candidates.penalties is not None:

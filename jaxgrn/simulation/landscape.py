@@ -13,9 +13,9 @@ import numpy as np
 import xarray as xr
 from jaxtyping import ArrayLike
 
+from .._xla.memory import shrinking_to_fit, working_memory
 from .._xla.runtime import device_for, kernel, on_cpu, precision, run_tasks
 from ..core.settings import distinct, is_several, require_count
-from ..engine.memory import shrinking_to_fit, working_memory
 from ..engine.provenance import versions
 from .five_node import (
     EQUILIBRATION_TIME,

@@ -10,10 +10,12 @@ from typing import Any, Self
 import numpy as np
 
 from ..analyses.tables import choice
-from ..core.samples import Shape, Timeline
+from ..core.samples import Shape
 from ..core.settings import distinct, require_count, require_range
+from ..core.timeline import Timeline
 from ..methods.base import Method
-from ..methods.catalogue import method_named, paper_methods
+from ..methods.catalogue import paper_methods
+from ..methods.names import method_named
 from ..simulation.five_node import STIMULATED, TIMES, stimulated_name
 from ..simulation.gates import GATES, Gate
 from ..simulation.landscape import STUDY_K
@@ -40,7 +42,7 @@ _DEFAULTS: dict[str, Any] = {
 
 
 @dataclasses.dataclass(frozen=True, init=False, eq=False)
-class Study:
+class Factors:
     """Every combination of some levels; by default, Muldoon et al.'s main experiment.
 
     Each factor takes one level or a list of them.
@@ -100,7 +102,7 @@ class Study:
         for method in self.methods.values():
             for interval in self.intervals:
                 times = np.array(TIMES[INTERVALS[interval]])
-                method.check(
+                method.cost(
                     Shape(len(times), len(GENES), len(GENES), Timeline.of([times]))
                 )
 
@@ -138,17 +140,11 @@ class Study:
 
     def runs(self, method: Method) -> int:
         """How often a method is run: a deterministic one needs no replicates."""
-        return self.replicates if method.stochastic else 1
-
-    def estimate(self, memory: float | None = None) -> Any:
-        """How long `sweep` will take on these devices, and how much it will store."""
-        from .sweeping import estimate  # Which imports this module.
-
-        return estimate(self, memory)
+        return self.replicates if method.traits.stochastic else 1
 
     def __repr__(self) -> str:
         sizes = (f"{name}: {len(levels)}" for name, levels in self.levels.items())
-        return f"Study({', '.join(sizes)}, n_nulls: {self.n_nulls})"
+        return f"{type(self).__name__}({', '.join(sizes)}, n_nulls: {self.n_nulls})"
 
 
 def _number(name: str, most: float) -> Callable[[Any], float]:
@@ -170,7 +166,7 @@ def _methods(given: Any) -> dict[str, Method]:
     if given is None:
         return paper_methods()
     if not isinstance(given, Mapping):
-        # A name labels its method as it was spelt.
+        # A name labels its method as it was typed.
         methods = distinct(
             "methods", given, lambda x: x if isinstance(x, str) else method_named(x)
         )

@@ -9,23 +9,28 @@ from typing import Any
 import jax
 import numpy as np
 
-from .._xla.runtime import has_double
+from .._xla.runtime import has_double, on_cpu, precision
 from ..core.samples import varies
-from ..engine.study_kernel import SCORES, Points, Setup, Task
+from ..engine.groups import Groups
+from ..engine.kernels import Streams
+from ..methods.base import Method
 from ..simulation.five_node import TIMES
 from ..simulation.gates import GATES, Gate
 from ..simulation.landscape import noise_draws, simulate, stimulus
 from ..simulation.motifs import GENES, MOTIFS, Motif
 from ..simulation.noise import landscape_key
 from ..simulation.profiles import Profile
-from .factors import INTERVALS, Study
+from .circuits import N_MEMBERS, SCORES, Circuits, Points
+from .factors import INTERVALS, Factors
+
+_CPU_POINTS, _POINTS = 64, 320
 
 
 @dataclasses.dataclass(frozen=True)
 class Landscapes:
     """Every motif and gate under one stimulus, for some rows of the kinetic grid."""
 
-    study: Study
+    study: Factors
     seed: int
     stimulated: str
     profile: Profile
@@ -75,11 +80,11 @@ class Landscapes:
         return x.reshape(*x.shape[:-4], *grid, *x.shape[-2:])
 
     @cached_property
-    def _blocks(self) -> dict[int, list[Points]]:
+    def _blocks(self) -> dict[int, list]:
         return {}
 
-    def blocks(self, size: int) -> list[Points]:
-        """The points in blocks of one size, the last padded."""
+    def blocks(self, size: int) -> list[tuple[Points, Any]]:
+        """The points and their nulls' streams, in blocks. The last is padded."""
         if size not in self._blocks:
             names = [
                 f"{np.float32(a)} {np.float32(b)}"
@@ -91,18 +96,17 @@ class Landscapes:
             )
             streams = np.array([landscape_key(self.seed, label)[0] for label in labels])
 
-            def block(first: int) -> Points:
+            def block(first: int) -> tuple[Points, Any]:
                 points = np.arange(first, first + size).clip(max=len(streams) - 1)
                 levels, draws = (
                     np.moveaxis(x[:, points], 1, -1).copy()
                     for x in (self._levels, self._draws)
                 )
                 changes = None if has_double() else levels - levels[:, :1]
-                return jax.device_put(Points(levels, draws, changes, streams[points]))
+                return jax.device_put((Points(levels, draws, changes), streams[points]))
 
-            self._blocks[size] = [
-                block(first) for first in range(0, len(streams), size)
-            ]
+            with precision(double=has_double()):
+                self._blocks[size] = list(map(block, range(0, len(streams), size)))
         return self._blocks[size]
 
     def batch(
@@ -110,20 +114,19 @@ class Landscapes:
     ) -> "Batch":
         """The work for one method and shape of data."""
         method, rows = self.study.methods[name], INTERVALS[interval]
-        times = np.array(TIMES[rows])
-        setup = Setup.of(
-            method,
-            times,
-            len(GENES) + hidden,
-            self._circuits[1],
-            self.study.n_nulls,
-            memory,
+        times, most = np.array(TIMES[rows]), _CPU_POINTS if on_cpu() else _POINTS
+        datasets = most * max(self.study.n_nulls, N_MEMBERS)
+        kind = Groups.of(
+            method, times - times[0], len(GENES) + hidden, datasets, memory
         )
+        points = min(kind.plan.batch, most)
+        plan = kind.plan._replace(batch=kind.plan.batch // points * points)
+        kind = kind._replace(plan=plan, points=points, scores=SCORES)
         signal = stimulus(self.profile).values if hidden else None
         present = self._moving[interval]
         if signal is not None:
             present = present | varies(signal[rows]) << len(GENES)
-        return Batch(self, setup, rows.start, signal, present)
+        return Batch(self, method, kind, rows, signal, present)
 
     @cached_property
     def _moving(self) -> dict[str, np.ndarray]:
@@ -146,15 +149,16 @@ class Batch:
     """
 
     landscapes: Landscapes
-    setup: Setup
-    first_time: int
+    method: Method
+    kind: Groups
+    rows: slice  # Of the times.
     hidden: np.ndarray | None
     present: np.ndarray  # [pair, point], a bit for each gene.
 
     @cached_property
     def _jobs(self) -> list[tuple[int, int, np.ndarray]]:
         """Each block with each set of genes, and the datasets that have that set."""
-        size = self.setup.points
+        size = self.kind.points
         blocks = np.split(self.present, range(size, self.present.shape[1], size), 1)
         return [
             (number, genes, present == genes)
@@ -165,33 +169,35 @@ class Batch:
 
     @cached_property
     def _streams(self) -> list[np.ndarray]:
-        runs = range(self.landscapes.study.runs(self.setup.method))
+        runs = range(self.landscapes.study.runs(self.method))
         return [
             np.array(landscape_key(self.landscapes.seed, ["method", str(r)])[0])
             for r in runs
         ]
 
-    def tasks(self, noise: float) -> Iterator[Task]:
-        blocks = self.landscapes.blocks(self.setup.points)
-        bits = np.arange(len(self.setup.roles.ids))
-        first, level = np.array(self.first_time, np.int32), np.array(noise)
+    @property
+    def n_groups(self) -> int:
+        """At each level of noise."""
+        return len(self._jobs) * len(self._streams)
+
+    def groups(self, noise: float) -> Iterator[Circuits]:
+        blocks = self.landscapes.blocks(self.kind.points)
+        bits = np.arange(len(self.kind.roles.ids))
+        n_times = self.rows.stop - self.rows.start
+        reported = self.landscapes._circuits[1].astype(np.int32)
+        first, level = np.array(self.rows.start, np.int32), np.array(noise)
         for (number, genes, datasets), stream in itertools.product(
             self._jobs, self._streams
         ):
-            present = genes >> bits & 1 == 1
-            yield Task(
-                blocks[number],
-                level,
-                first,
-                self.hidden,
-                present,
-                datasets.any(1),
-                stream,
-            )
+            points, streams = blocks[number]
+            present, wanted = genes >> bits & 1 == 1, datasets.any(1)
+            own = reported, points, level, first, self.hidden
+            yield Circuits(Streams(stream, streams), present, wanted, *own, n_times)
 
-    def collect(self, results: Iterator[Any]) -> dict[str, np.ndarray]:
-        """Take one noise level's results: [motif, gate, k_a, k_b, source, target]."""
-        n_runs, n_genes = len(self._streams), len(self.setup.roles.ids)
+    def collect(self, found: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        """Join one noise level's scores: [motif, gate, k_a, k_b, source, target]."""
+        results = (np.stack([scores[name] for name in SCORES]) for scores in found)
+        n_runs, n_genes = len(self._streams), len(self.kind.roles.ids)
         names = [*SCORES, *[f"{name}_sd" for name in SCORES] * (n_runs > 1)]
         scores = np.full(
             (len(names), *self.present.shape, n_genes, n_genes), np.nan, np.float32
@@ -200,9 +206,7 @@ class Batch:
             runs = [next(results) for _ in range(n_runs)]
             if n_runs > 1:
                 runs = [np.concatenate([np.mean(runs, 0), np.std(runs, 0, ddof=1)])]
-            block = scores[:, :, number * self.setup.points :][
-                :, :, : datasets.shape[1]
-            ]
+            block = scores[:, :, number * self.kind.points :][:, :, : datasets.shape[1]]
             whole = np.all(
                 datasets, axis=1
             )  # Nearly always, a pair has one set of genes.

@@ -9,17 +9,17 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
-import psutil
 import xarray as xr
 
+from ..core.limits import free_memory
 from ..data import stores
 from ..engine import provenance
 from ..engine.store import open_store, set_status
-from ..engine.study_kernel import SCORES
 from ..engine.workers import from_lead, is_lead
 from ..simulation.five_node import TIMES
 from ..simulation.motifs import GENES
-from .factors import Study
+from .circuits import SCORES
+from .factors import Factors
 
 # A part is one level of each of these, and some rows of k_a: the unit of resuming.
 PART = "method", "stimulated", "profile", "hidden_node", "noise", "interval", "k_a"
@@ -29,7 +29,7 @@ _FORMAT_1_SCORES = "iw", "nw", "es", "ers"
 _TRAJECTORY = "motif", "gate", "stimulated", "profile", "k_a", "k_b", "time", "gene"
 
 
-def rows_per_part(study: Study) -> int:
+def rows_per_part(study: Factors) -> int:
     return min(len(study.k), max(1, _PART_POINTS // len(study.k)))
 
 
@@ -41,7 +41,7 @@ def _layout(scores: tuple[str, ...], dims: tuple[str, ...]) -> dict[str, Any]:
 class Results:
     """The arrays of a sweep, written part by part."""
 
-    def __init__(self, study: Study, seed: int) -> None:
+    def __init__(self, study: Factors, seed: int) -> None:
         self.study, self.seed = study, seed
         self.coords: dict[str, Any] = study.levels | {
             "time": list(TIMES),
@@ -83,7 +83,7 @@ class Results:
     def filling(self, store: str | os.PathLike | None) -> Iterator[None]:
         """Make ready for `write`, finding which parts a store has already."""
         if store is None:
-            if self.nbytes > psutil.virtual_memory().total / 2:
+            if self.nbytes > free_memory() / 2:
                 raise MemoryError(
                     f"The result takes {self.nbytes / 2**30:,.0f} GiB. Pass `store=` "
                     "to keep it on disk."
@@ -94,7 +94,7 @@ class Results:
             }
             yield
             return
-        opened = open_store(store, self._identity(), lambda _: None)
+        opened = open_store(store, self._identity())
         group: Any
         with opened if is_lead() else contextlib.nullcontext() as group:
             if group is not None:

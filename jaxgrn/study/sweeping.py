@@ -4,24 +4,37 @@ import datetime
 import itertools
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax
 import numpy as np
 import xarray as xr
 
-from .._xla.runtime import has_double, n_cores, precision
-from ..core.samples import Shape, Timeline
+from .._xla.memory import check_budget, shrinking_to_fit
+from .._xla.runtime import n_workers
+from ..core.samples import Shape
 from ..core.settings import require_count
-from ..engine.memory import check_budget, shrinking_to_fit
+from ..core.timeline import Timeline
+from ..engine.kernels import refuse_undefined
 from ..engine.progress import Progress
-from ..engine.study_kernel import score_points
-from ..engine.workers import Workers
-from ..methods.external import refuse_undefined
-from .factors import Study
-from .landscapes import Landscapes
+from ..engine.run import Gathered, Sink, run
+from ..scoring.reducers import EdgeScore, NullWeight, RankScore
+from .circuits import AcrossCircuits, Circuits
+from .factors import Factors
+from .landscapes import Batch, Landscapes
 from .results import PART, Results, rows_per_part
+
+REDUCERS = EdgeScore(), RankScore(exact=True), NullWeight()
+
+
+class Study(Factors):
+    __doc__ = Factors.__doc__
+
+    def estimate(self, memory: float | None = None) -> "Estimate":
+        """How long `sweep` will take on these devices, and how much it will store."""
+        return _estimate(self, memory)
 
 
 @shrinking_to_fit
@@ -44,7 +57,7 @@ def sweep(
         progress: Whether to show the time remaining.
 
     Returns:
-        `iw`, `nw`, `es` and `ers` over `study.levels`, NaN for self-edges and flat
+        `iw`, `nw`, `es`, `ers` and `p` over `study.levels`, NaN for self-edges and flat
         nodes. For a random method these are means over the replicates, and `iw_sd` and
         so on are their deviations. `truth` and `trajectory` are what was simulated.
     """
@@ -52,16 +65,20 @@ def sweep(
         raise TypeError(f"`sweep` runs a `jg.Study`, not {study!r}.")
     require_count("seed", seed, 0)
     check_budget(memory)
-    # Far enough ahead that the cores stay busy while a part is written.
-    results, workers = Results(study, int(seed)), Workers(ahead=12)
-    with results.filling(store), precision(double=has_double()):
+    results = Results(study, int(seed))
+    with results.filling(store):
         costs = np.array([_relative_cost(study, name) for name in study.methods])
         remaining = costs @ (~results.done).reshape(len(costs), -1).sum(1)
         with Progress("Sweep", remaining, progress, in_percent=True) as bar:
             for where, landscapes in _landscapes(study, int(seed)):
-                for part, values in _parts(landscapes, where, results, workers, memory):
+
+                def write(
+                    part: dict, values: dict, rows: int = len(landscapes.k_a)
+                ) -> None:
                     results.write(part, values)
-                    bar.advance(costs[part["method"]] * len(landscapes.k_a))
+                    bar.advance(costs[part["method"]] * rows)
+
+                _fill(landscapes, where, results.done, write, memory)
     return results.dataset(store)
 
 
@@ -75,41 +92,64 @@ def _landscapes(study: Study, seed: int) -> Iterator[tuple[dict[str, Any], Lands
             yield where, Landscapes(study, seed, stimulated, profile, study.k[rows])
 
 
-def _parts(
+class _Parts(Sink):
+    """Joins the groups of each part, and hands the part on."""
+
+    def __init__(
+        self, batch: Batch, parts: list[dict], write: Callable, more: dict
+    ) -> None:
+        self.batch, self.parts, self.hand_on, self.more = batch, parts, write, more
+        self.found: list[dict[str, np.ndarray]] = []
+        self._flush()
+
+    def write(self, scores: dict[str, np.ndarray]) -> None:
+        self.found.append(scores)
+        self._flush()
+
+    def _flush(self) -> None:
+        while self.parts and len(self.found) == self.batch.n_groups:
+            values, self.found = self.batch.collect(self.found), []
+            if (np.isfinite(values["iw"] + values["nw"]) < (values["es"] >= 0)).any():
+                refuse_undefined(self.batch.method, "in this sweep")
+            self.hand_on(self.parts.pop(0), values | self.more)
+            self.more = {}
+
+
+def _score(batch: Batch, groups: Iterable[Circuits], sink: Sink, n_nulls: int) -> None:
+    data = batch.kind._replace(groups=groups)
+    run(batch.method, AcrossCircuits(), REDUCERS, sink, data, [n_nulls])
+
+
+def _fill(
     landscapes: Landscapes,
     where: dict[str, Any],
-    results: Results,
-    workers: Workers,
+    done: np.ndarray,
+    write: Callable[[dict, dict], None],
     memory: float | None,
-) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
-    """The unfinished parts of these landscapes, each with its values."""
-    study, with_trajectories = landscapes.study, True
+) -> None:
+    """Write the unfinished parts of these landscapes; the first with trajectories."""
+    study, first = landscapes.study, True
     factors: tuple[Any, ...] = study.methods, study.hidden_node, study.intervals
     for (m, name), (h, hidden), (i, interval) in itertools.product(
         *map(enumerate, factors)
     ):
         here = where | {"method": m, "hidden_node": h, "interval": i}
         parts = [here | {"noise": n} for n in range(len(study.noise))]
-        parts = [
-            p for p in parts if not results.done[tuple(p[dim] for dim in PART)].all()
-        ]
-        if not parts:
-            continue
-        batch = landscapes.batch(name, hidden, interval, memory)
-        tasks = itertools.chain(*(batch.tasks(study.noise[p["noise"]]) for p in parts))
-        finished = workers.run(score_points, (batch.setup,), tasks)
-        for part in parts:
-            values = batch.collect(finished)
-            if (np.isfinite(values["iw"] + values["nw"]) < (values["es"] >= 0)).any():
-                refuse_undefined(study.methods[name], "in this sweep")
-            if with_trajectories:
-                values["trajectory"], with_trajectories = landscapes.trajectories, False
-            yield part, values
+        if parts := [p for p in parts if not done[tuple(p[dim] for dim in PART)].all()]:
+            batch = landscapes.batch(name, hidden, interval, memory)
+            groups = itertools.chain(
+                *(batch.groups(study.noise[p["noise"]]) for p in parts)
+            )
+            more, first = (
+                {"trajectory": landscapes.trajectories} if first else {},
+                False,
+            )
+            _score(batch, groups, _Parts(batch, parts, write, more), study.n_nulls)
 
 
 def _relative_cost(study: Study, name: str) -> float:
-    method = study.methods[name]
-    return study.runs(method) * method.seconds(Shape(21, 5, 5, Timeline((21,), (0,))))
+    method, shape = study.methods[name], Shape(21, 5, 5, Timeline((21,), (0,)))
+    return study.runs(method) * method.cost(shape).seconds
 
 
 class Estimate(NamedTuple):
@@ -119,58 +159,50 @@ class Estimate(NamedTuple):
     nbytes: int  # Before compression.
 
     def __str__(self) -> str:
-        def spelt(seconds: float) -> str:
+        def clock(seconds: float) -> str:
             return str(datetime.timedelta(seconds=round(seconds)))
 
-        each = ", ".join(f"{name} {spelt(s)}" for name, s in self.seconds.items())
-        total = spelt(sum(self.seconds.values()))
+        each = ", ".join(f"{name} {clock(s)}" for name, s in self.seconds.items())
+        total = clock(sum(self.seconds.values()))
         return f"About {total} ({each}), storing at most {self.nbytes / 1e6:,.0f} MB."
 
 
 @shrinking_to_fit
-def estimate(study: Study, memory: float | None = None) -> Estimate:
+def _estimate(study: Study, memory: float | None = None) -> Estimate:
     """Time a few short tasks of each method, and scale them to the whole study."""
     check_budget(memory)
-    workers, seconds = Workers(), dict.fromkeys(study.methods, 0.0)
+    seconds = dict.fromkeys(study.methods, 0.0)
     samples = [
         Landscapes(study, 0, stimulated, study.profiles[0], study.k[:1])
         for stimulated in study.stimulated
     ]
     repeats = len(study.profiles) * len(study.noise)
-    with precision(double=has_double()):
-        for name, hidden, interval in itertools.product(
-            study.methods, study.hidden_node, study.intervals
-        ):
-            batches = [
-                sample.batch(name, hidden, interval, memory) for sample in samples
-            ]
-            tasks = [task for batch in batches for task in batch.tasks(study.noise[-1])]
-            if not tasks:
-                continue
-            setup = batches[0].setup
-            inferences = sum(task.wanted.sum() + study.n_nulls for task in tasks)
-            blocks = -(-(len(study.k) ** 2) // setup.points) / -(
-                -len(study.k) // setup.points
-            )
-            seconds[name] += (
-                repeats * blocks * inferences * _pace(workers, setup, tasks[0])
-            )
+    for name, hidden, interval in itertools.product(
+        study.methods, study.hidden_node, study.intervals
+    ):
+        batches = [sample.batch(name, hidden, interval, memory) for sample in samples]
+        tasks = [task for batch in batches for task in batch.groups(study.noise[-1])]
+        if not tasks:
+            continue
+        points = batches[0].kind.points
+        inferences = sum(task.wanted.sum() + study.n_nulls for task in tasks)
+        blocks = -(-(len(study.k) ** 2) // points) / -(-len(study.k) // points)
+        seconds[name] += repeats * blocks * inferences * _pace(batches[0], tasks[0])
     return Estimate(seconds, Results(study, 0).nbytes)
 
 
-def _pace(workers: Workers, setup: Any, task: Any) -> float:
-    """Seconds for one dataset at each point of a task, with every worker busy."""
-    task = task._replace(wanted=np.zeros_like(task.wanted))
+def _pace(batch: Batch, group: Circuits) -> float:
+    """Seconds for one dataset at each point of a group, with every worker busy."""
+    group = eqx.tree_at(lambda x: x.wanted, group, np.zeros_like(group.wanted))
 
     def timed(n_nulls: int, n_tasks: int) -> float:
-        short = eqx.tree_at(lambda s: s.n_nulls, setup, np.array(n_nulls, np.int32))
         start = time.perf_counter()
-        list(workers.run(score_points, (short,), [task] * n_tasks))
+        _score(batch, [group] * n_tasks, Gathered(), n_nulls)
         return (time.perf_counter() - start) / (max(n_nulls, 1) * n_tasks)
 
     timed(0, 1)  # Compiles.
-    n_tasks = workers.count if workers.count > 1 else n_cores()
-    width = setup.plan.batch // setup.points
+    n_tasks = jax.device_count() if jax.device_count() > 1 else n_workers()
+    width = batch.kind.plan.batch // batch.kind.points
     pace = timed(width, n_tasks)
     return (
         pace

@@ -9,22 +9,25 @@ from typing import Any, NamedTuple
 import networkx as nx
 import numpy as np
 import xarray as xr
+from jaxtyping import Array, Float, Int32
 
-from .._xla.runtime import has_double, precision
-from ..core.samples import Roles, Shape, Timeline, varies
+from .._xla.axes import pick
+from .._xla.random import below, branch, sequence
+from ..core.samples import Roles, varies
 from ..core.settings import require_count
-from ..engine import planning, provenance
-from ..engine.kernels import Streams
-from ..engine.pool_kernel import Course, score_course
+from ..engine import provenance
+from ..engine.groups import Group, Groups
+from ..engine.kernels import Streams, refuse_undefined
 from ..engine.progress import Progress
-from ..engine.study_kernel import SCORES
-from ..engine.workers import Workers
+from ..engine.run import Gathered, run
 from ..inference.problem import gene_ids
 from ..methods.base import Method
-from ..methods.external import refuse_undefined
 from ..networks.model import Model
 from ..networks.sbml import read_model
-from .factors import INTERVALS, Study
+from ..nulls.base import Resampling
+from .circuits import SCORES
+from .factors import INTERVALS, Factors
+from .sweeping import REDUCERS
 
 _MOVES = 1e-5  # The least standard deviation of a gene that responds.
 _FEWEST_GENES = 4
@@ -55,10 +58,10 @@ def validate(
         progress: Whether to show the time remaining.
 
     Returns:
-        `iw`, `nw`, `es` and `ers` over method, stimulated, interval, source and target,
-        NaN for the genes that do not respond; and the signed `truth`.
+        `iw`, `nw`, `es`, `ers` and `p` over method, stimulated, interval, source and
+        target, NaN for the genes that do not respond; and the signed `truth`.
     """
-    study = Study(methods=methods, intervals=intervals, n_nulls=n_nulls)
+    study = Factors(methods=methods, intervals=intervals, n_nulls=n_nulls)
     require_count("seed", seed, 0)
     if isinstance(model, str | os.PathLike):
         model = read_model(model)
@@ -98,6 +101,28 @@ def validate(
     )
 
 
+class Course(Group):
+    """One time course, with genes masked to share shapes."""
+
+    values: Float[Any, "time gene"]
+    cells: Float[Any, "time cell"]
+
+    def observed(self, datasets: Int32[Array, " n"]) -> Float[Array, "time gene n"]:
+        return self.values[..., None].repeat(len(datasets), 2)
+
+    def pool(self) -> Float[Array, "time cell"]:
+        return self.cells
+
+
+class _AtEachTime(Resampling):
+    """Take each cell from any gene under any stimulus at the same time."""
+
+    def draw(self, values: Any, roles: Roles, stream: Any, numbers: Array) -> Array:
+        genes = branch(*stream, roles.ids)
+        bits = sequence(branch(genes[:, None], numbers[None]), len(values))
+        return pick(values.T[:, :, None, None], below(bits, values.shape[1]))
+
+
 class _Case(NamedTuple):
     """One stimulus over one interval."""
 
@@ -113,8 +138,7 @@ def _cases(
     intervals: list[str],
     seed: int,
 ) -> Iterator[_Case]:
-    streams = Streams(*map(np.asarray, np.random.SeedSequence(seed).generate_state(2)))
-    ids = gene_ids(model.genes)
+    ids, (for_method, for_nulls) = gene_ids(model.genes), Streams.of(seed)
     # In order of name, so that no draw depends on the order of the model's genes.
     by_name = np.argsort(ids)
     pool = courses[by_name][..., by_name].swapaxes(0, 1).reshape(courses.shape[1], -1)
@@ -123,9 +147,8 @@ def _cases(
         whole = np.pad(courses[stimulus][:, genes], [(0, 0), (0, _padding(len(genes)))])
         for i, interval in enumerate(intervals):
             rows = INTERVALS[interval]
-            course = Course(
-                whole[rows], varies(whole[rows]), pool[rows], streams, label
-            )
+            own = Streams(for_method, (for_nulls, label)), varies(whole[rows])
+            course = Course(*own, np.ones(1, bool), whole[rows], pool[rows])
             yield _Case((s, i), genes, course)
 
 
@@ -157,20 +180,11 @@ def _scores(
 ) -> Iterator[dict[str, np.ndarray]]:
     """The scores of courses of one shape, each as [source, target]."""
     n_times, n_genes = courses[0].values.shape
-    timeline = Timeline.of([times[:n_times]])
-    shape = method.check(Shape(n_times, n_genes, n_genes, timeline))
-    roles = Roles(
-        np.arange(n_genes, dtype=np.uint32), None, None, times[:n_times], timeline
-    )
-    plan = planning.plan(method, shape, n_nulls, None)
-    shared = method, roles, plan, np.array(n_nulls, np.int32)
-    with precision(double=has_double()):
-        found = list(Workers().run(score_course, shared, courses))
-    for iw, tally in found:
-        if not np.isfinite(iw + tally.total).all():
+    data, found = Groups.of(method, times[:n_times], n_genes, n_nulls, None), Gathered()
+    # In float32 throughout, so that the method is compiled only once.
+    data = data._replace(double=False, scores=SCORES, groups=courses)
+    run(method, _AtEachTime(), REDUCERS, found, data, [n_nulls])
+    for scores in found:
+        if (np.isfinite(scores["iw"] + scores["nw"]) < (scores["es"] >= 0)).any():
             refuse_undefined(method, "in this validation")
-        scores = {"iw": iw} | tally.scores(n_nulls)
-        yield {
-            name: np.where(iw < 0, np.nan, scores[name]).reshape(n_genes, n_genes)
-            for name in SCORES
-        }
+        yield {name: x[0, 0] for name, x in scores.items()}

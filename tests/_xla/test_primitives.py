@@ -1,11 +1,12 @@
 """The batched primitives against NumPy and SciPy."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats
 
-from jaxgrn._xla.axes import cross, fold
+from jaxgrn._xla.axes import along, cross, fold, pick
 from jaxgrn._xla.binning import binned_ranks
 from jaxgrn._xla.counting import contingency
 from jaxgrn._xla.random import branch, permutations, uniform
@@ -53,6 +54,49 @@ def test_every_permutation_is_equally_likely_and_genes_are_independent():
     pairs = stats.contingency.crosstab(*codes).count
     assert pairs.shape == (24, 24)
     assert stats.chisquare(pairs.ravel()).pvalue > 0.001
+
+
+@pytest.mark.parametrize("n", [2049, 4096, 100_000])
+def test_long_shuffles_are_permutations_with_no_trace_of_order(n):
+    orders = np.asarray(kernel(permutations)(branch(7, jnp.arange(16)), n))
+    assert (np.sort(orders, 0) == np.arange(n)[:, None]).all()
+    for lag in 1, 2, 64, 256:
+        ascents = np.mean(orders[lag:] > orders[:-lag])
+        assert ascents == pytest.approx(0.5, abs=4 * (12 * orders.size) ** -0.5)
+
+
+def test_long_shuffles_give_a_statistic_its_permutation_variance():
+    n = 2100
+    orders = np.asarray(kernel(permutations)(branch(3, jnp.arange(4000)), n))
+    place = np.arange(n)
+    for pattern in place, place % 64 == 0, place < 64, place >= 2048, place % 2:
+        x = stats.zscore(pattern.astype(float))
+        z = x @ x[orders] / (n - 1) ** 0.5 * (n - 1) / n
+        assert abs(z.mean()) < 0.06 and z.std() == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("n", [40, 3000])
+def test_held_numbers_keep_their_place_and_the_rest_are_mixed(n):
+    held = RNG(0).random((n, 3, 1)) < np.array([0, 0.5, 0.9])[:, None]
+    streams = branch(1, jnp.arange(3)[:, None], jnp.arange(400)[None])
+    orders = np.asarray(kernel(permutations)(streams, n, held))
+    place = np.broadcast_to(np.arange(n)[:, None, None], orders.shape)
+    assert (np.sort(orders, 0) == place).all() and (orders == place)[held[..., 0]].all()
+    # A random permutation has one fixed point on average.
+    np.testing.assert_allclose(((orders == place) & ~held).sum(0).mean(1), 1, atol=0.2)
+
+
+def test_gathers_from_over_two_billion_values_use_no_flat_index(monkeypatch):
+    x = jax.ShapeDtypeStruct((100_000, 22_000, 1), np.float32)
+    index = jax.ShapeDtypeStruct((10, 22_000, 1), np.int32)
+    assert "[2200000000]" not in str(jax.make_jaxpr(pick)(x, index))
+    monkeypatch.setattr("jaxgrn._xla.axes._MOST_FLAT", 0)
+    x, index = (
+        RNG(0).random((9, 4, 1), "f"),
+        RNG(1).integers(9, size=(9, 4, 5), dtype="i"),
+    )
+    for found in pick(jnp.asarray(x), index), along(jnp.asarray(x), index, 0):
+        np.testing.assert_array_equal(found, np.take_along_axis(x, index, 0))
 
 
 def test_uniform_draws():

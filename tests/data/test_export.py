@@ -14,8 +14,8 @@ import xarray as xr
 from test_edge_files import COLUMNS, result
 
 import jaxgrn as jg
-from jaxgrn.data import archive, export
-from jaxgrn.engine.checkpoint import open_checkpoint
+from jaxgrn.data import archive, export, stores
+from jaxgrn.engine.store import open_store
 from jaxgrn.study.results import Results
 
 AWKWARD = [("=1+1", "SEPT2", "007"), ("NA", '<a & "b">', "-β,基因")]
@@ -168,9 +168,9 @@ def test_a_store_opens_only_when_finished(tmp_path):
         jg.load(store)
     swept = jg.load(store)
     assert swept.truth.sum() == 5
-    assert swept.attrs["jaxgrn_format"] == archive.FORMAT
+    assert swept.attrs["jaxgrn_format"] == stores.FORMAT
     assert_round_trip(swept, tmp_path / "study.nc")
-    (store / ".zattrs").write_text(json.dumps({"jaxgrn_format": archive.FORMAT + 1}))
+    (store / ".zattrs").write_text(json.dumps({"jaxgrn_format": stores.FORMAT + 1}))
     with pytest.raises(ValueError, match="newer jaxgrn"):
         jg.load(store)
 
@@ -187,9 +187,9 @@ def test_what_cannot_be_loaded(tmp_path, monkeypatch):
     for other in file, tmp_path / "edges.tsv", tmp_path:
         with pytest.raises(ValueError, match="not a saved jaxgrn result"):
             jg.load(other)
-    with open_checkpoint(tmp_path / "sums", {}, 6):
+    with open_store(tmp_path / "sums", {}):
         pass
-    with pytest.raises(ValueError, match="checkpoints"):
+    with pytest.raises(ValueError, match="has not finished"):
         jg.load(tmp_path / "sums")
     with monkeypatch.context() as future:
         future.setattr(archive, "FORMAT", archive.FORMAT + 1)

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
-import zarr
 
 import jaxgrn as jg
 from jaxgrn.data import stores
-from jaxgrn.engine.store import set_status
+from jaxgrn.engine.streamed import Streamed
+from jaxgrn.engine.whole import Whole
 from jaxgrn.study import results
 
 SCORES = ["iw", "nw", "es", "ers"]
@@ -125,12 +125,20 @@ def test_a_large_sweep_is_not_read_to_be_opened(monkeypatch):
     assert_resumes("sweep")
 
 
-def test_a_checkpoint_is_a_result_only_once_it_is_complete():
-    for name in "checkpoint", "unfinished_checkpoint":
-        with pytest.raises(ValueError, match="checkpoints of `confidence`"):
-            jg.load(name)
-    group = zarr.open_group("checkpoint", mode="r+", use_consolidated=False)
-    axes = {"_ARRAY_DIMENSIONS": ["source"]}
-    group.create_array("iw", data=np.ones(3), attributes=axes)
-    set_status(group, "complete")
-    assert list(jg.load("checkpoint")) == ["iw"]
+@pytest.mark.parametrize(
+    "name, memory",
+    [("checkpoint", None), ("checkpoint", 4000), ("unfinished_checkpoint", None)],
+)
+def test_a_checkpoint_resumes_and_becomes_a_result(name, memory, monkeypatch):
+    with pytest.raises(ValueError, match="checkpoints of `confidence`"):
+        jg.load(name)
+    if name == "checkpoint":  # It has all its nulls.
+        for kind in Whole, Streamed:
+            monkeypatch.setattr(kind, "sums", None)
+    data, saved = np.sin(np.arange(105.0).reshape(21, 5) ** 2), jg.load("confidence.nc")
+    resumed = jg.confidence(
+        data, "correlation", n_nulls=20000, store=name, memory=memory
+    )
+    for result in resumed, jg.load(name):
+        for score in saved:
+            np.testing.assert_allclose(result[score], saved[score], atol=2e-4)

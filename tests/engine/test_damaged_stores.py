@@ -138,13 +138,10 @@ def test_a_store_with_no_attributes_left_is_refused(store):
 def test_any_complete_store_lists_what_it_has_lost(tmp_path):
     weights = xr.Dataset({"iw": (("source", "target"), np.ones((2, 4)))})
 
-    def create(folder):
-        group = zarr.open_group(folder, mode="r+", use_consolidated=False)
+    with open_store(tmp_path, {}) as group:
         axes = {"_ARRAY_DIMENSIONS": weights.iw.dims}
         group.create_array("iw", data=weights.iw.values, chunks=(2, 2), attributes=axes)
         group.attrs["n_nulls"] = 5
-
-    with open_store(tmp_path, {}, create) as group:
         (tmp_path / "checkpoint.npz").write_bytes(b"sums")
         assert stores.lost_files(tmp_path)
         set_status(group, "complete")

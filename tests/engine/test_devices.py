@@ -10,7 +10,7 @@ from support import check_program
 import jaxgrn as jg
 from jaxgrn._xla import runtime
 from jaxgrn.core.samples import Shape
-from jaxgrn.engine import kernels, planning
+from jaxgrn.engine import planning, whole
 
 DATA = np.random.default_rng(0).normal(size=(21, 5))
 
@@ -31,11 +31,12 @@ def test_an_accelerators_chunks_give_the_same_scores(accelerator):
 @pytest.mark.parametrize("method", [jg.Correlation(), jg.Mider(), jg.Genie3()])
 def test_an_accelerator_gets_few_wide_tasks_within_32_bits(accelerator, method):
     accelerator()
-    shape = Shape(100, 100, 100, None)
-    batch, blocks = planning.plan(method, shape, 10**6, 8e10)
-    lanes = batch * blocks.targets * blocks.repeats
-    assert lanes >= 10_000 and lanes * method.workload(shape).lane_bytes <= 2**32
-    tasks = planning.spans(0, 10**6, batch, 1e-9, 9900)
+    cost = method.cost(Shape(100, 100, 100, None))
+    budget = planning.Budget.of(cost, 8e10, 100, True, False)
+    batch, tiles = planning.plan(cost, method.traits.symmetric, 10**6, budget)
+    width = batch * tiles.targets * tiles.repeats
+    assert width >= 10_000 and width * cost.bytes <= 2**32
+    tasks = planning.spans(range(10**6), batch, 1e-9, 9900)
     assert len(tasks) <= 16 and max(map(len, tasks)) * 9900 < 2**31
 
 
@@ -46,15 +47,15 @@ def test_the_program_check_sees_float_atomics_and_short_products():
 
 
 def running_out(monkeypatch, widest):
-    batches, compare = [], kernels.compare
+    batches, compare = [], whole.compare
 
-    def limited(comparison, *rest):
-        batches.append(comparison.plan.batch)
+    def limited(job, *rest):
+        batches.append(job.plan.batch)
         if batches[-1] > widest:
             raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: no room for 9 GiB")
-        return compare(comparison, *rest)
+        return compare(job, *rest)
 
-    monkeypatch.setattr(kernels, "compare", limited)
+    monkeypatch.setattr(whole, "compare", limited)
     return batches
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import xarray as xr
 import zarr
 
 import jaxgrn as jg
-from jaxgrn.engine import checkpoint, store, workers
+from jaxgrn.engine import store, workers
+from jaxgrn.inference import stored
 
 SETTINGS = {"methods": ["corr"], "k": [0.1, 3], "n_nulls": 20, "intervals": "full"}
 TOML = 'methods = ["corr"]\nk = [0.1, 3]\nn_nulls = 20\nintervals = "full"\n'
@@ -52,11 +54,11 @@ def test_plain_xarray_opens_the_store_and_a_rerun_does_nothing(
     tmp_path, expected, tasks
 ):
     jg.sweep(jg.Study(**SETTINGS), tmp_path)
-    stored = xr.open_zarr(tmp_path)
-    xr.testing.assert_equal(stored, expected)
-    assert (stored.attrs["jaxgrn_format"], stored.attrs["status"]) == (1, "complete")
+    opened = xr.open_zarr(tmp_path)
+    xr.testing.assert_equal(opened, expected)
+    assert (opened.attrs["jaxgrn_format"], opened.attrs["status"]) == (2, "complete")
     tasks.clear()
-    xr.testing.assert_identical(jg.sweep(jg.Study(**SETTINGS), tmp_path), stored)
+    xr.testing.assert_identical(jg.sweep(jg.Study(**SETTINGS), tmp_path), opened)
     assert not tasks
 
 
@@ -76,8 +78,14 @@ def test_a_disk_that_fills_at_any_moment_leaves_a_resumable_store(
 def test_a_killed_sweep_resumes_without_redoing_parts(tmp_path, expected, tasks):
     script = f"""
 import os, jaxgrn as jg
-replace, left = os.replace, iter(range(130, -999, -1))
-os.replace = lambda *p: replace(*p) if next(left) > 0 else os.kill(os.getpid(), 9)
+from jaxgrn.study import results
+results._SECONDS_BETWEEN_MARKS = 0
+replace, left = os.replace, iter(range(6, -999, -1))
+def killing(draft, file):
+    if file.parent.name == "ers" and file.name[0] != "." and not next(left):
+        os.kill(os.getpid(), 9)
+    replace(draft, file)
+os.replace = killing
 jg.sweep(jg.Study(**{SETTINGS}), {str(tmp_path)!r})
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9
@@ -125,9 +133,9 @@ def test_other_folders_are_refused_untouched(tmp_path):
 
 def test_two_runs_cannot_share_a_store(tmp_path):
     with (
-        store.open_store(tmp_path, {}, lambda folder: None),
+        store.open_store(tmp_path, {}),
         pytest.raises(ValueError, match="Another run is writing"),
-        store.open_store(tmp_path, {}, lambda folder: None),
+        store.open_store(tmp_path, {}),
     ):
         pass
 
@@ -137,11 +145,11 @@ def test_confidence_resumes_from_its_checkpoint(tmp_path, monkeypatch, tasks):
         return jg.confidence(DATA, "correlation", n_nulls=500_000, **options)
 
     expected, n_tasks = run(), len(tasks)
-    monkeypatch.setattr(checkpoint, "_SECONDS_BETWEEN_SAVES", 0)
-    save, left = checkpoint.Checkpoint.save, iter(range(5))
+    monkeypatch.setattr(stored, "_SECONDS_BETWEEN_SAVES", 0)
+    save, left = stored.StoredResult.save, iter(range(5))
     with monkeypatch.context() as patch, pytest.raises(IndexError):
         patch.setattr(
-            checkpoint.Checkpoint,
+            stored.StoredResult,
             "save",
             lambda *a, **k: [0][next(left) // 4] or save(*a, **k),
         )
@@ -149,6 +157,56 @@ def test_confidence_resumes_from_its_checkpoint(tmp_path, monkeypatch, tasks):
     tasks.clear()
     xr.testing.assert_identical(run(store=tmp_path), expected)
     assert len(tasks) == n_tasks - 4
+
+
+@pytest.mark.parametrize("memory", [None, 3000])
+def test_confidence_keeps_its_result_in_the_store(tmp_path, monkeypatch, tasks, memory):
+    def run(**options):
+        return jg.confidence(DATA, "ridge", n_nulls=70, memory=memory, **options)
+
+    monkeypatch.setattr(stored, "_CHUNK_EDGES", 10)
+    xr.testing.assert_identical(run(store=tmp_path), expected := run())
+    lazy = jg.load(tmp_path)
+    assert not lazy.es.variable._in_memory
+    assert jg.edge_table(lazy).equals(jg.edge_table(expected))
+    tasks.clear()
+    xr.testing.assert_identical(run(store=tmp_path), expected)
+    assert not tasks
+    for lost in "p/0.1", "source/0", "checkpoint0.npz", "checkpoint1.npz":
+        (tmp_path / lost).write_bytes((tmp_path / lost).read_bytes()[:20])
+        (tmp_path / "es/0.2").unlink()
+        with pytest.raises(ValueError, match="damaged"):
+            jg.load(tmp_path)
+        xr.testing.assert_identical(run(store=tmp_path), expected)
+
+
+def test_a_small_result_outlives_its_store_and_a_large_one_is_lazy(
+    tmp_path, monkeypatch
+):
+    small = jg.confidence(DATA, "correlation", store=tmp_path / "a")
+    shutil.rmtree(tmp_path / "a")
+    monkeypatch.setattr(stored, "_MOST_LOADED", 10)
+    large = jg.confidence(DATA, "correlation", store=tmp_path / "b")
+    assert not large.q.variable._in_memory
+    (tmp_path / "b/nw/0.0").unlink()
+    with pytest.raises(ValueError, match=r"lost nw/0\.0"):
+        large.nw.load()
+    xr.testing.assert_identical(small.drop_vars("nw"), large.drop_vars("nw"))
+
+
+def test_a_store_knows_a_method_by_its_code(tmp_path):
+    def method(fit):
+        return jg.Reversed(
+            type("Mine", (jg.Method,), {"fit": fit, "__module__": "mine"})
+        )
+
+    def run(fit):
+        return jg.confidence(DATA, method(fit), n_nulls=5, store=tmp_path)
+
+    first = run(lambda _, x, y, *rest, key: x.T @ y)
+    xr.testing.assert_identical(run(lambda _, x, y, *rest, key: x.T @ y), first)
+    with pytest.raises(ValueError, match="differs in: method"):
+        run(lambda _, x, y, *rest, key: 2 * x.T @ y)
 
 
 @pytest.mark.parametrize("n_hosts, n_devices", [(1, 3), (2, 2)])
@@ -164,10 +222,15 @@ if {n_hosts} > 1:
         {address!r}, {n_hosts}, int(sys.argv[1]), coordinator_bind_address={address!r}
     )
 assert jax.device_count() == {n_hosts * n_devices}
+from jaxgrn.engine import workers
+sharded, one_each = [], workers._one_task_each
+workers._one_task_each = lambda *a: sharded.append(1) or one_each(*a)
 swept = jg.sweep(jg.Study(**{SETTINGS}), "sweep").load()
+assert sharded
 data = np.random.default_rng(0).normal(size=(21, 5))
 scored = jg.confidence(data, jg.Tigress(n_fits=20), n_nulls=50_000, store="nulls")
-pickle.dump((swept, scored), open(sys.argv[1], "wb"))
+blocks = jg.confidence(data, "ridge", n_nulls=9, memory=3000)
+pickle.dump((swept, scored, blocks), open(sys.argv[1], "wb"))
 """
     env = os.environ | {"JAX_PLATFORMS": "cpu"}
     hosts = [
@@ -183,9 +246,12 @@ pickle.dump((swept, scored), open(sys.argv[1], "wb"))
             host.kill()
     single = jg.confidence(DATA, jg.Tigress(n_fits=20), n_nulls=50_000)
     for host in range(n_hosts):
-        swept, scored = np.load(tmp_path / str(host), allow_pickle=True)
+        swept, scored, blocks = np.load(tmp_path / str(host), allow_pickle=True)
         xr.testing.assert_equal(swept, expected)
         xr.testing.assert_equal(scored, single)
+        xr.testing.assert_equal(
+            blocks, jg.confidence(DATA, "ridge", n_nulls=9, memory=3000)
+        )
 
 
 def test_the_command_line_runs_a_study_file(tmp_path, expected):

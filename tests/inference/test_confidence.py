@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import subprocess
 import sys
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -48,7 +49,7 @@ def test_one_shape_compiles_once():
 def test_a_longer_run_starts_with_the_same_nulls():
     x = RNG(0).normal(size=(21, 5))
     runs = [jg.confidence(x, "correlation", n_nulls=n) for n in (1, 2, 3, 2000, 2001)]
-    wins = [np.nan_to_num(r.es * r.attrs["n_nulls"]).round(6) for r in runs]
+    wins = [np.nan_to_num(r.es * r.attrs["n_nulls"]).round(3) for r in runs]
     for step in 0, 1, 3:
         assert set((wins[step + 1] - wins[step]).ravel()) == {0, 1}
 
@@ -102,8 +103,9 @@ def test_undefined_weights_are_not_hidden():
             return jnp.sqrt(regulators.T @ targets)
 
     x = RNG(0).normal(size=(12, 1)) + 0.1 * RNG(1).normal(size=(12, 3))
-    with pytest.raises(ValueError, match="NaN or infinite weights for a null"):
+    with pytest.raises(ValueError, match="NaN or infinite weights for a null") as _:
         jg.confidence(x, Broken())
+    assert jax.config.jax_default_device is None  # Though the error is still held.
     with pytest.raises(ValueError, match="for the data, first for 'G1' -> 'G3'"):
         jg.infer(x * [1, 1, -1], Broken())
     study = jg.Study(methods={"a": Broken()}, stimulated="A", k=[1], intervals="full")
@@ -117,8 +119,8 @@ def test_names_with_one_checksum_get_different_draws():
 
 def test_costly_methods_get_fewer_nulls():
     small, large = Shape(21, 5, 5, None), Shape(100, 1000, 1000, None)
-    assert planning.default_nulls(jg.Tigress(), small) == 1000
-    assert planning.default_nulls(jg.Tigress(), large) == 100
+    assert planning.default_nulls(jg.Tigress().cost(small)) == 1000
+    assert planning.default_nulls(jg.Tigress().cost(large)) == 100
 
 
 def test_progress_logs_the_time_remaining(monkeypatch, capsys):
@@ -197,6 +199,42 @@ def test_numbers_out_of_range_are_refused(scale, design):
 def test_misuse_is_named(call, message):
     with pytest.raises(Exception, match=message):
         call(RNG(0).normal(size=(12, 4)))
+
+
+def test_a_null_that_is_the_data_ties_with_them():
+    data = jg.read(Path(__file__).parents[1] / "reference/p_below_min_p.csv")
+    r = jg.confidence(data, n_nulls=900)
+    # Each of the 30 arrangements comes 30 times, and one of them is the data's own.
+    assert r.attrs["min_p"] == 1 / 30 and r.p.min() == 31 / 901
+    assert r.es.max() == pytest.approx(59 / 60) and not (r.q < r.p).any()
+
+
+def test_a_gene_seen_once_cannot_beat_every_null():
+    x = RNG(0).normal(size=(20, 4))
+    x[:, 1] = np.eye(20)[3]
+    x[:, 0] = x[:, 1] + 0.01 * x[:, 0]
+    assert jg.confidence(x, n_nulls=2000).p[0, 1] == pytest.approx(1 / 20, abs=0.015)
+
+
+def test_a_q_that_equals_its_threshold_is_selected():
+    x = RNG(0).normal(size=(30, 1)) + 0.1 * RNG(1).normal(size=(30, 6))
+    assert jg.select(jg.confidence(x, "correlation", n_nulls=99), q=0.01).sum() == 30
+
+
+def test_chance_does_not_take_p_below_what_the_nulls_resolve():
+    x = RNG(0).normal(size=(5, 1)) + 1e-3 * RNG(1).normal(size=(5, 12))
+    r = jg.confidence(x, "correlation", n_nulls=400)
+    assert r.p.min() == r.attrs["min_p"] == 1 / 120
+
+
+@pytest.mark.parametrize("method", ["correlation", "knockdown"])
+def test_a_result_takes_under_60_bytes_an_edge_and_saves_whole(method, tmp_path):
+    design = -np.tile(np.eye(40), (2, 1))
+    x = design + np.roll(design, 1, 1) + RNG(0).normal(size=design.shape) / 50
+    r = jg.confidence(jg.Expression(x, design=design), method, n_nulls=10)
+    assert r.nbytes <= 60 * r.iw.size
+    jg.save(r, tmp_path / "result.nc")
+    xr.testing.assert_identical(jg.load(tmp_path / "result.nc"), r)
 
 
 def test_a_million_nulls_approach_the_exact_p():

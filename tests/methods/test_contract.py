@@ -6,16 +6,19 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import sparse
 from support import check_program, in_time
 
 import jaxgrn as jg
-from jaxgrn.engine import kernels
-from jaxgrn.engine.driver import Driver
+from jaxgrn.engine import planning, whole
+from jaxgrn.engine.kernels import Job, single
+from jaxgrn.engine.run import observe
 from jaxgrn.inference.problem import Problem
-from jaxgrn.methods.catalogue import method_named
+from jaxgrn.methods.names import method_named
 from jaxgrn.methods.regression import Regression
 from jaxgrn.nulls.choice import resolve_null
-from jaxgrn.scoring.discovery import Scale
+from jaxgrn.scoring.discovery import DiscoveryRate
+from jaxgrn.scoring.reducers import EdgeScore, RankScore
 
 
 class Covariance(jg.Method):
@@ -108,7 +111,7 @@ def test_column_order_changes_nothing(method, series):
 def test_twins_weigh_the_same(method, series):
     series[..., 5] = series[..., 0]
     w = infer(series, method)
-    slack = 0.08 if method.stochastic else 1e-6
+    slack = 0.08 if method.traits.stochastic else 1e-6
     np.testing.assert_allclose(w[0, 1:5], w[5, 1:5], atol=slack)
 
 
@@ -149,6 +152,19 @@ def test_the_seed_alone_fixes_the_result(method, series, monkeypatch):
     monkeypatch.setattr("jaxgrn._xla.runtime.n_cores", lambda: 1)
     xr.testing.assert_identical(confidence(series, method), first)
     xr.testing.assert_allclose(confidence(series, method, memory=2e4), first, atol=1e-5)
+
+
+def test_sparse_data_in_blocks_of_targets_give_the_same_result(method, series):
+    values = np.maximum(series, -1).reshape(30, 6) + 1
+    dense, thin = (
+        jg.Expression(x, GENES, [np.arange(15)] * 2)
+        for x in (values, sparse.csr_array(values))
+    )
+    options = {"n_nulls": 40, "memory": 4000}  # Blocks of two targets, or fewer.
+    expected = jg.confidence(dense, method, n_nulls=40)
+    xr.testing.assert_allclose(
+        jg.confidence(thin, method, **options), expected, atol=1e-5
+    )
 
 
 def test_three_genes_by_ten_samples(method, series):
@@ -209,6 +225,10 @@ def test_the_rules_hold_in_a_screen(name):
     assert r.sign.loc["a", "b"] == 1
     moved = run([3, 1, 6, 5, 0, 2, 4]).sel(source=genes, target=genes)
     xr.testing.assert_allclose(moved, r, atol=1e-4)
+    thin = jg.Expression(sparse.csr_array(x), genes, design=sparse.csr_array(design))
+    xr.testing.assert_allclose(
+        jg.confidence(thin, method, n_nulls=40, memory=7000), r, atol=1e-4
+    )
     few = jg.Expression(x, genes, design=design)
     few = jg.infer(few, method, regulators=["c", "a", "b"], targets=["b", "d"])
     assert few.loc["a", "b"] == few.max() and few.isnull().sum() == 1
@@ -219,16 +239,22 @@ def test_the_rules_hold_in_a_screen(name):
 
 
 def check_lowering(problem, null):
-    scheme = resolve_null(null, problem.shape)
-    weights = np.linspace(0, 1, len(problem.edges))
-    comparison = Driver(problem, 0, None, False).comparison(weights, scheme, 100)
-    arrays, static = eqx.partition(comparison, eqx.is_array)
+    scheme, data = resolve_null(null, problem.cost.shape), problem.dataset
+    observed = observe(problem.method, data, scheme)
+    plan = planning.plan(problem.cost, False, 100, observed.budget)
+    reducers = EdgeScore(), DiscoveryRate(True), RankScore()
+    job = Job(problem.method, scheme, reducers, data.edges.flat, plan)
+    drawn = single(observed.prepared) if null == "auto" else data.whole()
+    weights = np.linspace(0, 1, len(job.edges), dtype="f")[None, :, None]
+    arrays, static = eqx.partition(
+        (job, drawn, observed.streams, weights), eqx.is_array
+    )
     leaves, tree = jax.tree.flatten(arrays)
 
     def compare(*leaves):
-        whole = eqx.combine(jax.tree.unflatten(tree, leaves), static)
-        scale, span = Scale.common(weights), jnp.array([0, 100], jnp.int32)
-        return jax.tree.leaves(kernels.compare.__wrapped__(whole, scale, span))
+        job, *rest, weights = eqx.combine(jax.tree.unflatten(tree, leaves), static)
+        own, span = job.start(weights), jnp.array([0, 100], jnp.int32)
+        return jax.tree.leaves(whole.compare.__wrapped__(job, *rest, own, span))
 
     with jax.enable_x64(False):
         exported = jax.export.export(jax.jit(compare), platforms=["cuda", "tpu"])(

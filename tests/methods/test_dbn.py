@@ -22,16 +22,16 @@ def test_levels_scores_and_parents_match_banjo(rule):
 
     @kernel
     def best_scores(values, roles):
-        samples = method.prepare(roles.samples(values[..., None]))
+        samples = method.encode(roles.samples(values[..., None]))
         _, sets = method._sets(values.shape[1])
-        return quantile_levels(values, 3), method.families(samples).scores(sets).max(0)[
-            :, 0
-        ]
+        return quantile_levels(values, 3), method.families(
+            method.init(samples), samples
+        ).scores(sets).max(0)[:, 0]
 
     for case in reference("banjo"):
         expected, data = case[f"self_{rule}"], in_time([np.array(case["data"])])
         with jax.enable_x64(True):
-            roles = Problem.of(data, method, None, None).roles
+            roles = Problem.of(data, method).dataset.whole().roles
             levels, scores = jax.device_get(best_scores(data.values, roles))
         np.testing.assert_array_equal(levels, case["discretised"])
         np.testing.assert_allclose(

@@ -8,6 +8,7 @@ from sklearn import linear_model
 from support import autoregressive, in_time
 
 import jaxgrn as jg
+from jaxgrn.engine.workers import may_factorise
 
 N = 8
 OFF = ~np.eye(N, dtype=bool)
@@ -135,7 +136,7 @@ def test_a_users_factorisation_does_not_hang_the_cores():
             gram = regulators.T @ regulators + jnp.eye(regulators.shape[1])
             return jnp.linalg.solve(gram, regulators.T @ targets)
 
-    assert jg.Reversed(Partial()).runs_alone and not jg.Ridge().runs_alone
+    assert may_factorise(jg.Reversed(Partial())) and not may_factorise(jg.Ridge())
     x = jax.random.normal(jax.random.key(0), (30, 60))
     assert jg.confidence(x, Partial(), n_nulls=512, null="permute").p.count() == 3540
 

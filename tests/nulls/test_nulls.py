@@ -31,9 +31,7 @@ def draw(null, problem, numbers=range(300)):
             return null.reorder(roles.samples(values[..., None]), 5, numbers).targets
         return null.draw(values, roles, 5, numbers)
 
-    cells = np.array(
-        run(problem.values, problem.roles, np.array(numbers, np.int32)), int
-    )
+    cells = np.array(run(*problem.dataset.whole(), np.array(numbers, np.int32)), int)
     return cells // 1000, cells // 100 % 10, cells % 100
 
 
@@ -44,7 +42,7 @@ def test_reorderings_keep_each_genes_values(null):
     problem = coded([6, 4, 6, 4])
     gene, series, time = draw(null, problem)
     cells = np.sort(1000 * gene + 100 * series + time, 0)
-    assert (cells == problem.values[..., None]).all()
+    assert (cells == problem.data.values[..., None]).all()
     assert (series[:, 0] != series[:, 1]).any()
     np.testing.assert_array_equal(draw(null, problem, [7])[2][..., 0], time[..., 7])
 
@@ -52,7 +50,7 @@ def test_reorderings_keep_each_genes_values(null):
 def test_series_swap_only_with_the_same_time_points():
     problem = coded([6, 4, 6, 4, 5])
     _, series, time = draw(jg.nulls.Series(), problem)
-    assert (time == problem.shape.timeline.steps[:, None, None]).all()
+    assert (time == problem.cost.shape.timeline.steps[:, None, None]).all()
     sources = [set(series[start].ravel()) for start in (0, 6, 20)]
     assert sources == [{0, 2}, {1, 3}, {4}]
 
@@ -66,27 +64,27 @@ def test_shift_rotates_all_series_alike():
 @pytest.mark.parametrize("n_series, expected", [(1, 38), (2, 38), (3, 30), (4, 72)])
 def test_nudge_visits_every_arrangement_in_turn(n_series, expected):
     problem = coded([21] * n_series)
-    assert jg.nulls.Nudge().arrangements(problem.shape) == expected
+    assert jg.nulls.Nudge().arrangements(problem.cost.shape) == expected
     _, series, time = draw(jg.nulls.Nudge(), problem, range(2 * expected))
     cells = (100 * series + time)[:, 0].T
     seen, visits = np.unique(cells, axis=0, return_counts=True)
     assert len(seen) == expected and (visits == 2).all()
-    assert (seen == problem.values[:, 0]).all(1).any()
+    assert (seen == problem.data.values[:, 0]).all(1).any()
 
 
 def test_pooled_keeps_only_the_time():
     problem = coded([6, 4, 6])
     gene, series, time = draw(jg.nulls.Pooled(), problem)
-    assert (time == problem.shape.timeline.steps[:, None, None]).all()
+    assert (time == problem.cost.shape.timeline.steps[:, None, None]).all()
     assert set(series[0].ravel()) == {0, 2} and set(series[6].ravel()) == {1}
     np.testing.assert_allclose(np.bincount(gene.ravel()) / gene.size, 1 / 3, atol=0.02)
 
 
 def test_ensemble_keeps_time_and_gene():
     problem = coded([6])
-    members = problem.values + 100 * np.arange(4)[:, None, None]
+    members = problem.data.values + 100 * np.arange(4)[:, None, None]
     gene, member, time = draw(jg.nulls.Ensemble(members), problem)
-    assert (1000 * gene + time == problem.values[..., None]).all()
+    assert (1000 * gene + time == problem.data.values[..., None]).all()
     np.testing.assert_allclose(
         np.bincount(member.ravel()) / gene.size, 1 / 4, atol=0.02
     )

@@ -8,7 +8,7 @@ from support import reference
 
 import jaxgrn as jg
 
-SCORES = ["iw", "nw", "es", "ers"]
+SCORES = ["iw", "nw", "es", "ers", "p"]
 SMALL = {"k": [0.1, 3], "n_nulls": 20, "intervals": "full"}
 
 
@@ -51,6 +51,12 @@ def test_landscapes_match_the_reference():
             # The reference counts a null with a flat gene as a loss; here it is a win.
             es = np.add(expected["es"], expected["null_nan_fraction"])
             np.testing.assert_allclose(ours.es, es, atol=slack)
+
+
+def test_p_counts_the_nulls_that_an_edge_does_not_beat():
+    r = corr(noise=0.2, **SMALL)
+    # With noise there are no ties, so ES is the share of nulls beaten.
+    np.testing.assert_allclose(r.p, (21 - 20 * r.es) / 21, atol=1e-6)
 
 
 def test_28_triples_have_flat_nodes(noise_free):
@@ -153,8 +159,8 @@ def test_a_device_without_float64_keeps_faint_signals(monkeypatch):
         "noise": 0,
     }
     exact = corr(intervals="second", **faint)
-    for module in "sweeping", "landscapes":
-        monkeypatch.setattr(f"jaxgrn.study.{module}.has_double", lambda: False)
+    for module in "engine.run", "study.landscapes":
+        monkeypatch.setattr(f"jaxgrn.{module}.has_double", lambda: False)
     np.testing.assert_allclose(
         corr(intervals="second", **faint).iw, exact.iw, atol=1e-5
     )

@@ -47,14 +47,14 @@ def quantile_levels(
 
 def transitions_in_levels(samples: Samples, n_levels: int) -> Samples:
     """Code each gene's level and its top level; for a target, its next level too."""
-    assert samples.timeline is not None
-    earlier, later, timeline = samples.timeline.transitions(1)
-    levels = samples.encode(lambda x: quantile_levels(x, n_levels))
-    x, y = (
-        v | fold(jnp.maximum, v)[None] << _TOP for v in (levels.sources, levels.targets)
-    )
-    y = (y[earlier] | (y[later] & _LEVEL) << _NEXT).astype(samples.dtype)
-    return samples.replace(sources=x[earlier], targets=y, times=None, timeline=timeline)
+
+    def coded(x: Array) -> Array:
+        levels = quantile_levels(x, n_levels)
+        return levels | fold(jnp.maximum, levels)[None] << _TOP
+
+    paired, past, *_ = samples.encode(coded).lagged()
+    both = past | (paired.targets & _LEVEL) << _NEXT
+    return paired.replace(targets=both.astype(samples.dtype))
 
 
 class Families(NamedTuple):
@@ -78,13 +78,14 @@ class Families(NamedTuple):
     @classmethod
     def of_samples(
         cls,
+        x: Int32[Array, "sample source #batch"],
         samples: Samples,
         n_levels: int,
         prior_size: float,
         max_parents: Array,
         self_forced: bool,
     ) -> Self:
-        x, y = samples.sources, samples.targets.astype(jnp.int32)
+        y = samples.targets.astype(jnp.int32)
         sample = jnp.arange(len(y), dtype=jnp.int32)
         earlier = members((sample[:, None] >= sample[None]).astype(jnp.int32), 1)[:, 0]
 

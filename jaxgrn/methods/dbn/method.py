@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from typing import ClassVar
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -16,7 +15,8 @@ from ..._xla.random import branch
 from ...core.naming import lookup
 from ...core.samples import Samples, Shape
 from ...core.settings import require_count, require_range
-from ..base import Method, Workload
+from ..base import Method
+from ..contract import Cost, Repeats, Stream, Traits, Weights, correlations
 from .bde import Families, tabulates, transitions_in_levels
 
 _stored = lax.optimization_barrier
@@ -26,7 +26,7 @@ _BANJO_PARENTS = 10
 MAX_SAMPLES = 5000
 
 
-class Dbn(Method):
+class Dbn(Method[Array]):
     """Which regulators, one time point earlier, best predict a target's level.
 
     Genes are cut into quantile levels, and each target's sets of parents get the BDe
@@ -53,9 +53,6 @@ class Dbn(Method):
     prior_size: float = eqx.field(static=True, default=1.0)
     max_sets: int = eqx.field(static=True, default=256)
 
-    by_target: ClassVar = True
-    coarse: ClassVar = True
-
     def __post_init__(self) -> None:
         self.output = lookup(
             self.output, {o: o for o in ("posterior", "best")}, "output"
@@ -71,51 +68,48 @@ class Dbn(Method):
         require_count("max_sets", self.max_sets, 8, 10**5)
 
     @property
-    def stochastic(self) -> bool:  # type: ignore[override]
-        return self.output == "best"
+    def traits(self) -> Traits:
+        return Traits(
+            by_target=True,
+            stochastic=self.output == "best",
+            float32=True,
+            signs=lambda samples: correlations(samples.lagged().samples),
+        )
 
     @property
     def _forced(self) -> bool:
         return self.self_parent == "forced"
 
-    def check(self, shape: Shape) -> Shape:
+    def cost(self, shape: Shape) -> Cost:
         if shape.samples > MAX_SAMPLES:
             raise ValueError(
                 f"Dbn takes at most {MAX_SAMPLES:,} samples, not {shape.samples:,}. "
                 "Use fewer series, or DynGenie3."
             )
-        return shape.lagged(1, self.name)
-
-    def workload(self, shape: Shape) -> Workload:
+        shape = shape.lagged(1, self.name)
         n_slots, sets = self._sets(shape.sources)
         scored = len(sets) + shape.sources * (n_slots < shape.sources)
         cells, words = scored * shape.samples, math.ceil(shape.samples / 32)
-        lane_bytes = 4 * (2 * cells + n_slots * words * shape.samples)
+        held = 4 * (2 * cells + n_slots * words * shape.samples)
         if tabulates(shape.samples, self.n_levels, sets.shape[1]):
-            return Workload(20 * cells, 2 * cells, lanes=16)
-        return Workload(lane_bytes, cells * (0.3 + 0.15 * words), lanes=64)
+            return Cost(shape, 20 * cells, 2 * cells, width=16, tiled=True)
+        return Cost(shape, held, cells * (0.3 + 0.15 * words), width=64, tiled=True)
 
-    def prepare(self, samples: Samples) -> Samples:
+    def encode(self, samples: Samples) -> Samples:
         return transitions_in_levels(samples, self.n_levels)
 
-    def signs(self, samples: Samples) -> Float[Array, "source target batch"]:
-        return super().signs(samples.lagged(1))
-
     def weigh(
-        self,
-        samples: Samples,
-        stream: UInt32[Array, ""],
-        repeats: Int32[Array, " repeat"],
-    ) -> Float[Array, "source target batch"]:
+        self, state: Array, samples: Samples, stream: Stream, repeats: Repeats
+    ) -> Weights:
         n_sources = samples.shape.sources
         n_slots, sets = self._sets(n_sources)
-        families = self.families(samples)
+        families = self.families(state, samples)
         tickets = branch(stream, samples.source_ids[:, None], samples.target_ids[None])
         if n_slots == n_sources:
             return self._credit(families.scores(sets), sets, tickets[..., None])
 
         singles = families.scores(np.arange(n_sources, dtype=np.int32)[:, None])
-        shortlist, others = _shortlist(singles, samples.sources, n_slots)
+        shortlist, others = _shortlist(singles, state, n_slots)
         scores = families.of(shortlist).scores(sets)
         tickets = along(tickets[..., None], shortlist, 0)
         credit, share = self._credit(scores, sets, tickets), jnp.zeros_like(singles)
@@ -129,13 +123,13 @@ class Dbn(Method):
         target, dataset = jnp.indices(shortlist.shape, jnp.int32)[1:]
         return share.at[shortlist, target, dataset].set(credit, unique_indices=True)
 
-    def families(self, samples: Samples) -> Families:
-        """The scorer of parent sets for prepared samples."""
+    def families(self, state: Array, samples: Samples) -> Families:
+        """The scorer of parent sets for encoded samples."""
         most = jnp.int32(self.max_parents or _BANJO_PARENTS)[None, None]
         if self.max_parents is None:
             most = samples.candidates.sum(0, jnp.int32).clip(2, _BANJO_PARENTS)
         return Families.of_samples(
-            samples, self.n_levels, self.prior_size, most, self._forced
+            state, samples, self.n_levels, self.prior_size, most, self._forced
         )
 
     def _credit(

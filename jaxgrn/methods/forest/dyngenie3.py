@@ -2,13 +2,12 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jaxtyping import Array, Float
 
 from ..._xla.axes import cross
 from ...core.samples import Samples, Shape
 from ...core.settings import require_range
-from ..base import Workload
-from ..encoding import beyond, unit_length
+from ..contract import Cost, Traits, Weights
+from ..encoding import residualise, unit_length
 from .genie3 import Genie3
 from .planting import ranked
 
@@ -33,15 +32,16 @@ class DynGenie3(Genie3):
         if self.decay is not None:
             require_range("decay", self.decay, 0, float("inf"))
 
-    def check(self, shape: Shape) -> Shape:
+    @property
+    def traits(self) -> Traits:  # type: ignore[override]
+        return Genie3.traits._replace(signs=self._signs)
+
+    def cost(self, shape: Shape) -> Cost:
         shape.lagged(1, self.name)  # Steady states alone are not enough.
-        return super().check(shape.lagged(1, self.name, steady=True))
+        cost = super().cost(shape.lagged(1, self.name, steady=True))
+        return cost._replace(nanoseconds=1.5 * cost.nanoseconds)
 
-    def workload(self, shape: Shape) -> Workload:
-        load = super().workload(shape)
-        return load._replace(lane_nanoseconds=1.5 * load.lane_nanoseconds)
-
-    def prepare(self, samples: Samples) -> Samples:
+    def encode(self, samples: Samples) -> Samples:
         paired = self._paired(samples)
         production, past = paired.targets
         return paired.replace(
@@ -49,24 +49,15 @@ class DynGenie3(Genie3):
             targets=(unit_length(production), ranked(past)),
         )
 
-    def signs(self, samples: Samples) -> Float[Array, "source target batch"]:
+    def _signs(self, samples: Samples) -> Weights:
         paired = self._paired(samples)
         production, past = map(unit_length, paired.targets)
-        return cross(unit_length(paired.sources), beyond(past, production))
+        return cross(unit_length(paired.sources), residualise(past, production))
 
     def _paired(self, samples: Samples) -> Samples:
         """Regulators at the start of each interval; targets' production and level."""
-        assert samples.timeline is not None and samples.times is not None
-        earlier, later, timeline = samples.timeline.transitions(1, steady=True)
-        x, times = samples.targets, samples.times.astype(samples.dtype)
-        interval = jnp.where(later > earlier, times[later] - times[earlier], 1)
-        slope = (x[later] - x[earlier]) / interval[:, None, None]
-        decay: float | Array | None = self.decay
-        if decay is None:
-            decay = 0.5 / jnp.median(interval[later > earlier])
-        return samples.replace(
-            sources=samples.sources[earlier],
-            targets=(slope + decay * x[earlier], x[earlier]),
-            times=None,
-            timeline=timeline,
-        )
+        paired, past, interval, usual = samples.lagged(steady=True)
+        interval = jnp.where(interval > 0, interval, 1).astype(past.dtype)
+        slope = (paired.targets - past) / interval[:, None, None]
+        decay = 0.5 / usual.astype(past.dtype) if self.decay is None else self.decay
+        return paired.replace(targets=(slope + decay * past, past))

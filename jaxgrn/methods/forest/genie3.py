@@ -1,26 +1,25 @@
 """GENIE3: the importance of each regulator in a forest that predicts the target."""
 
 import math
-from typing import ClassVar
 
 import equinox as eqx
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int32, UInt32
 
 from ..._xla.axes import fold
 from ..._xla.random import branch
 from ...core.naming import lookup
 from ...core.samples import Samples, Shape
 from ...core.settings import require_count
-from ..base import Method, Workload
+from ..base import Method
+from ..contract import Cost, Repeats, Stream, Traits, Weights
 from ..encoding import unit_length
 from .growing import grow
-from .planting import MAX_SAMPLES, Layout, plant, ranked
+from .planting import MAX_SAMPLES, Layout, Ranked, plant, ranked
 from .splitting import Rules
 
 
-class Genie3(Method):
+class Genie3(Method[Ranked]):
     """The share of a target's variance that a regulator explains in a random forest.
 
     After Huynh-Thu et al. 2010. Trees are exact and fully grown. Equal values are never
@@ -43,8 +42,7 @@ class Genie3(Method):
     max_depth: int | None = eqx.field(static=True, default=None)
     min_samples_leaf: int = eqx.field(static=True, default=1)
 
-    stochastic: ClassVar = True
-    by_target: ClassVar = True
+    traits = Traits(by_target=True, stochastic=True)
 
     def __post_init__(self) -> None:
         require_count("n_trees", self.n_trees, 1, 10**6)
@@ -59,37 +57,34 @@ class Genie3(Method):
         kinds = {kind: kind for kind in ("in_bag", "full_sample")}
         self.importance = lookup(self.importance, kinds, "importance")
 
-    def check(self, shape: Shape) -> Shape:
+    def cost(self, shape: Shape) -> Cost:
         if shape.samples > MAX_SAMPLES:
             raise ValueError(
                 f"Forests take at most {MAX_SAMPLES:,} samples, and got "
                 f"{shape.samples:,}. Take a random subset, or pool similar cells."
             )
-        return super().check(shape)
-
-    def workload(self, shape: Shape) -> Workload:
+        shape = shape.at_least(3, self.name)
         n_rows, small, siblings, scanned = self._layout(shape)
         slots = min(self._candidates(shape.sources) + 1, shape.sources)
         steps = small + 0.8 * scanned / small
-        return Workload(
-            lane_bytes=4 * siblings * (n_rows * (4 + slots) + shape.sources),
-            lane_nanoseconds=siblings * n_rows * (slots + 3) * steps,
+        return Cost(
+            shape,
+            bytes=4 * siblings * (n_rows * (4 + slots) + shape.sources),
+            nanoseconds=siblings * n_rows * (slots + 3) * steps,
             repeats=math.ceil(self.n_trees / siblings),
-            lanes=128 // siblings,
+            width=128 // siblings,
+            tiled=True,
         )
 
-    def prepare(self, samples: Samples) -> Samples:
+    def encode(self, samples: Samples) -> Samples:
         return samples.replace(
             sources=ranked(samples.sources), targets=unit_length(samples.targets)
         )
 
     def weigh(
-        self,
-        samples: Samples,
-        stream: UInt32[Array, ""],
-        repeats: Int32[Array, " repeat"],
-    ) -> Float[Array, "source target batch"]:
-        samples = lax.stop_gradient(samples)
+        self, state: Ranked, samples: Samples, stream: Stream, repeats: Repeats
+    ) -> Weights:
+        state, samples = lax.stop_gradient((state, samples))
         n, n_sources, n_targets, *_ = samples.shape
         layout, full = self._layout(samples.shape), self.importance == "full_sample"
         rules = Rules(
@@ -99,7 +94,8 @@ class Genie3(Method):
             max_depth=self.max_depth,
             min_leaf=self.min_samples_leaf,
         )
-        forest = plant(samples, branch(stream, repeats), layout, not self.extra_trees)
+        streams = branch(stream, repeats)
+        forest = plant(state, samples, streams, layout, not self.extra_trees)
         real = repeats[:, None] * layout.siblings + forest.sibling[None] < self.n_trees
         total = fold(jnp.add, jnp.where(real[:, None], grow(forest, rules), 0))
         total = total[:, : layout.siblings * n_targets * samples.batch]
@@ -109,9 +105,7 @@ class Genie3(Method):
         # The original scales the target by a variance that divides by n - 1.
         return total * ((n - 1) / n if full else 1)
 
-    def finish(
-        self, total: Float[Array, "source target batch"]
-    ) -> Float[Array, "source target batch"]:
+    def pool(self, state: Ranked, total: Weights) -> Weights:
         return total / self.n_trees
 
     def _candidates(self, n_sources: int) -> int:

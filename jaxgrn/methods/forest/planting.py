@@ -20,6 +20,8 @@ _stored = lax.optimization_barrier
 
 MAX_SAMPLES = 30_000  # A rank and a row number share one 32-bit key.
 
+Ranked = tuple[Float[Array, "sample gene batch"], Int32[Array, "sample gene batch"]]
+
 
 class Layout(NamedTuple):
     """The static sizes of a forest's arrays."""
@@ -62,18 +64,21 @@ class Forest(NamedTuple):
     own: tuple[Features, Int32[Array, " lane"]] | None
 
 
-def ranked(x: Float[Array, "sample gene batch"]) -> tuple[Array, Array]:
+def ranked(x: Float[Array, "sample gene batch"]) -> Ranked:
     """What a tree needs of a regulator: its values, and their ranks."""
     return unit_length(x), mid_ranks(x) // 2
 
 
 def plant(
-    samples: Samples, streams: UInt32[Array, " tree"], layout: Layout, resample: bool
+    sources: Ranked,
+    samples: Samples,
+    streams: UInt32[Array, " tree"],
+    layout: Layout,
+    resample: bool,
 ) -> Forest:
     """Set up one tree, or one set of siblings, for each stream.
 
-    The sources are `ranked`. The targets are of length one, or a pair of those and
-    their own `ranked` past.
+    The targets are of length one, or a pair of those and their own `ranked` past.
     """
     n, _, n_targets, *_ = samples.shape
     lanes = layout.siblings, n_targets, samples.batch
@@ -97,9 +102,7 @@ def plant(
     draws = draws if layout.siblings == 1 else flat(draws[..., None, None])
     real, kept = (kept < n)[..., None], jnp.minimum(kept, n - 1)
 
-    features = Features.of(
-        *(jnp.moveaxis(rows(x, kept), 2, 0) for x in samples.sources)
-    )
+    features = Features.of(*(jnp.moveaxis(rows(x, kept), 2, 0) for x in sources))
     y, allowed, own = samples.targets, samples.candidates, None
     if isinstance(y, tuple):
         y, past = y

@@ -1,6 +1,6 @@
 """Each gene's usual level and noise in a screen."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -11,6 +11,7 @@ from ..._xla.axes import along, cross
 from ..._xla.sorting import sort
 
 Genes = Float[Array, "sample gene batch"]
+Experiments = tuple[int, ...] | None
 
 _TRIM = 3.0  # In deviations. Beyond it, a change is taken for a response.
 _KEPT_VARIANCE = 0.9733  # Of a normal variable within the trim.
@@ -19,43 +20,53 @@ _MEDIAN_ERROR = 1.57  # The variance of a median, over that of a mean.
 _MEDIAN_SQUARE = 0.4549  # Of a standard normal variable.
 
 
-class Background(NamedTuple):
-    """Changes from the usual level. The rest has one row, for all samples."""
+class Noise(NamedTuple):
+    """Each gene's noise, as [1, gene, batch], and what holds for all genes."""
 
-    changes: Genes
     variance: Genes
     freedom: Genes  # The variance's degrees of freedom.
     floor: Genes  # The smallest change that matters.
-    offset: Genes  # The usual level's own variance, as a share of a sample's.
+    unit: Genes  # Of the others. One for all genes keeps their squares within float32.
+
+    @classmethod
+    def of_each(
+        cls, changes: Genes, design: Array, floor: Array, few: Experiments
+    ) -> Self:
+        """From the replicates of a `few` experiments, or else from all samples."""
+        changes = lax.stop_gradient(changes)
+        largest = jnp.abs(changes).max(0, keepdims=True)
+        unit, alone = jnp.where(largest > 0, largest, 1), design == 0
+        changes, alone = changes / unit, jnp.broadcast_to(alone, changes.shape)
+        found = (
+            _replicated(changes, few) if few else _trimmed(changes, alone, floor / unit)
+        )
+        return cls(*found, floor / unit, largest)
+
+    def moderated(self, floor: Array) -> "Noise":
+        """Bring all genes to one unit, and pull their variances together."""
+        unit = self.unit.max(1, keepdims=True)
+        variance = self.variance * (self.unit / unit) ** 2
+        return Noise(*_moderated(variance, self.freedom), floor / unit, unit)
 
     def z_score(self, t: Float[Array, "n gene batch"]) -> Float[Array, "n gene batch"]:
         """The normal score with the tail of Student's t (Wallace 1959)."""
         freedom = self.freedom
-        ratio = t * t / freedom + 1e-20
+        ratio = t * t / freedom + 1e-12  # Any less, and its gradient overflows at 0.
         return t * jnp.sqrt((1 - 0.5 / freedom) * jnp.log1p(ratio) / ratio)
 
 
-def background(
-    values: Genes,
-    design: Float[Array, "sample gene 1"],
-    floor: Float[Array, "1 batch"],
-    few: tuple[int, ...] | None,
-) -> Background:
-    """From the replicates of a `few` experiments, or else from all samples."""
-    alone = jnp.broadcast_to(design == 0, values.shape)
+def centred(values: Genes, design: Array, few: Experiments) -> tuple[Genes, Genes]:
+    """Each gene's changes from its usual level, and that level."""
     if few is None:
-        changes = values - _median(values, alone)
-        offset = _MEDIAN_ERROR / len(values)
+        usual = _median(values, jnp.broadcast_to(design == 0, values.shape))
     else:
-        offset = 1 / max(few.count(0), 1)
-        changes = values - offset * values[np.equal(few, 0)].sum(0, keepdims=True)
-    # One scale for all genes keeps their squares within float32.
-    unit = lax.stop_gradient(jnp.abs(changes).max((0, 1), keepdims=True))
-    changes, floor = changes / unit, floor[None] / unit
-    steady = lax.stop_gradient(changes)
-    noise = _trimmed(steady, alone, floor) if few is None else _replicated(steady, few)
-    rest = *_moderated(*noise), floor, jnp.array(offset, values.dtype)
-    return Background(changes, *(jnp.broadcast_to(x, changes[:1].shape) for x in rest))
+        usual = values[np.equal(few, 0)].sum(0, keepdims=True) / max(few.count(0), 1)
+    return values - usual, usual
+
+
+def level_variance(n_samples: int, few: Experiments) -> float:
+    """The usual level's own variance, as a share of a sample's."""
+    return _MEDIAN_ERROR / n_samples if few is None else 1 / max(few.count(0), 1)
 
 
 def _median(x: Genes, among: Array) -> Float[Array, "1 gene batch"]:

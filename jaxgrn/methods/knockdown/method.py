@@ -1,27 +1,26 @@
 """Which genes respond to each perturbation, and which responses are direct."""
 
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import equinox as eqx
 import jax.numpy as jnp
 from jax import lax
 from jax.scipy.special import erfc, ndtri
-from jaxtyping import Array, Bool, Float, Int32, UInt32
+from jaxtyping import Array, Bool, Float
 
 from ..._xla.axes import at_itself, cross, fold, product
 from ..._xla.linalg import each
-from ...core.samples import Samples, Shape
+from ...core.samples import Inputs, Samples, Shape, transposed
 from ...core.settings import require_range
-from ..base import Method, Workload
-from .background import Background, background
+from ..base import Method
+from ..contract import Cost, FirstPass, Repeats, Stream, Traits, Weights
+from .background import Experiments, Genes, Noise, centred, level_variance
 
 _LARGEST_EFFECT = 2
 _WILD = 3  # Replicates that scatter this many times the variance are not trusted.
 
-Pairs = Float[Array, "source target batch"]
 
-
-class Knockdown(Method):
+class Knockdown(Method["_State"]):
     """A test of each response in a screen, with indirect links removed.
 
     The response of a gene is its mean change where the source is perturbed, against
@@ -42,15 +41,21 @@ class Knockdown(Method):
     min_effect: float = eqx.field(static=True, default=0.01)
     prune: bool = eqx.field(static=True, default=True)
 
-    signed: ClassVar = True
-    analytic: ClassVar = True
-    resolution: ClassVar = 1e-5
-
     def __check_init__(self) -> None:
         require_range("fdr", self.fdr, 1e-9, 1)
         require_range("min_effect", self.min_effect, 0, 1)
 
-    def check(self, shape: Shape) -> Shape:
+    @property
+    def traits(self) -> Traits:
+        return Traits(
+            by_target=True,
+            resolution=1e-5,
+            signed=True,
+            first_pass=FirstPass(self._target_noise, self._noises),
+            test=self._test,
+        )
+
+    def cost(self, shape: Shape) -> Cost:
         if shape.screen is None:
             raise ValueError(
                 "The method 'knockdown' needs steady states with a `design` that says "
@@ -61,39 +66,56 @@ class Knockdown(Method):
                 "The method 'knockdown' needs each sample to perturb one gene at most. "
                 "Leave the other samples out, or use 'lasso' or 'least_squares'."
             )
-        return super().check(shape)
-
-    def workload(self, shape: Shape) -> Workload:
         size = shape.samples + 5 * shape.sources
-        return Workload(12 * size, shape.sources * (30 + size / 20))
+        time = shape.sources * (30 + size / 20)
+        return Cost(shape.at_least(3, self.name), 12 * size, time)
 
-    def prepare(self, samples: Samples) -> Samples:
-        design = samples.source_design
-        assert design is not None and samples.target_design is not None
-        effects = jnp.where(design != 0, jnp.abs(samples.sources), 0).sum(1)
+    def encode(self, samples: Samples) -> Samples:
+        few, mirrored = _few(samples), samples.mirrored
+        sources = targets = centred(samples.sources, samples.source_design, few)
+        if not mirrored:
+            targets = centred(samples.targets, samples.target_design, few)
+        return samples.replace(sources=sources, targets=targets, mirrored=mirrored)
+
+    def init(self, samples: Samples) -> "_State":
+        tested = samples.candidates & samples.source_design.any(0)[:, None]
+        paths = _Paths.of(samples, self.fdr) if self.prune else None
+        return _State(samples.inputs["target_noise"], tested, paths)
+
+    def weigh(
+        self, state: "_State", samples: Samples, stream: Stream, repeats: Repeats
+    ) -> tuple[Weights, Weights]:
+        genes = samples.targets[0], samples.target_design
+        noise = samples.inputs["target_noise"]
+        return _mean_changes(samples, *genes, noise, samples.candidates)
+
+    def pool(self, state: "_State", total: tuple[Weights, Weights]) -> Weights:
+        return self._direct(state, total)[1]
+
+    def _floor(self, samples: Samples) -> Float[Array, "1 1 batch"]:
+        (changes, usual), design = samples.sources, samples.source_design
+        effects = jnp.where(design != 0, jnp.abs(changes + usual), 0).sum(1)
         effects = jnp.where(design.any(1), effects, jnp.nan)
         typical = jnp.nan_to_num(jnp.nanmedian(lax.stop_gradient(effects), 0))
         # A knockout's own fold change is huge, and says nothing of what is small.
-        floor = self.min_effect * typical.clip(max=_LARGEST_EFFECT)[None]
-        few = samples.screen.few if samples.screen else None
-        sources = targets = background(samples.sources, design, floor, few)
+        return self.min_effect * typical.clip(max=_LARGEST_EFFECT)[None, None]
+
+    def _target_noise(self, samples: Samples) -> Noise:
+        genes = samples.targets[0], samples.target_design
+        return Noise.of_each(*genes, self._floor(samples), _few(samples))
+
+    def _noises(self, samples: Samples, targets: Noise) -> Inputs:
+        floor = self._floor(samples)
+        sources = targets = targets.moderated(floor)
         if not samples.mirrored:
-            targets = background(samples.targets, samples.target_design, floor, few)
-        samples = samples.replace(sources=sources, targets=targets)
-        return samples.replace(
-            solved=_Paths.of(samples, self.fdr) if self.prune else None
-        )
+            genes = samples.sources[0], samples.source_design
+            sources = Noise.of_each(*genes, floor, _few(samples)).moderated(floor)
+        return {"source_noise": transposed(sources), "target_noise": targets}
 
-    def weigh(
-        self,
-        samples: Samples,
-        stream: UInt32[Array, ""],
-        repeats: Int32[Array, " repeat"],
-    ) -> Pairs:
-        return self._tests(samples)[1]
-
-    def significance(self, samples: Samples) -> dict[str, Array]:
-        responses, z = self._tests(samples)
+    def _test(
+        self, state: "_State", total: tuple[Weights, Weights]
+    ) -> dict[str, Weights]:
+        responses, z = self._direct(state, total)
         tested, z = responses.tested.ravel(), jnp.abs(z).ravel()
         # Benjamini-Hochberg on the responses, read off at each link's own score.
         ranked = -jnp.sort(-jnp.abs(responses.z).ravel())
@@ -103,43 +125,62 @@ class Knockdown(Method):
         q = rates[jnp.searchsorted(-ranked, -z * (1 + 1e-12))]
         pruned = responses.accepted.ravel() & (q > self.fdr)
         scores = {"p": erfc(z / 2**0.5), "q": jnp.where(pruned | ~tested, 1, q)}
-        return {name: x.reshape(responses.z.shape[:2]) for name, x in scores.items()}
+        return {name: x.reshape(responses.z.shape) for name, x in scores.items()}
 
-    def _tests(self, samples: Samples) -> tuple["_Responses", Pairs]:
+    def _direct(
+        self, state: "_State", total: tuple[Weights, Weights]
+    ) -> tuple["_Responses", Weights]:
         """The responses, and the signed score of each as a direct link."""
-        design, own = samples.source_design, samples.target_design
-        assert design is not None and own is not None
-        found = _respond(design, samples.targets, own, samples.candidates, self.fdr)
-        if not self.prune:
+        found = _Responses.of(*total, state.noise, state.tested, self.fdr)
+        if state.paths is None:
             return found, found.z
-        paths = samples.solved or _Paths.of(samples, self.fdr)
-        direct = samples.targets.z_score(paths.direct(found, samples.itself))
+        direct = state.noise.z_score(state.paths.direct(found))
         size = jnp.minimum(jnp.abs(found.z), jnp.abs(direct))
         return found, jnp.sign(direct) * size
 
 
+class _State(NamedTuple):
+    noise: Noise
+    tested: Bool[Array, "source target #batch"]
+    paths: "_Paths | None"
+
+
 class _Responses(NamedTuple):
-    mean: Pairs  # For each unit by which the source is raised.
-    variance: Pairs
-    z: Pairs
+    mean: Weights
+    variance: Weights
+    z: Weights
     tested: Bool[Array, "source target #batch"]
     accepted: Bool[Array, "source target batch"]
 
+    @classmethod
+    def of(
+        cls, mean: Weights, variance: Weights, noise: Noise, tested: Array, fdr: float
+    ) -> Self:
+        variance = jnp.where(variance > 0, variance, 1)  # Of what is no candidate.
+        z = jnp.where(tested, noise.z_score(mean * lax.rsqrt(variance)), 0)
+        return cls(mean, variance, z, tested, _accepted(jnp.abs(z), tested, fdr))
 
-def _respond(
-    design: Float[Array, "sample source 1"],
-    genes: Background,
+
+def _few(samples: Samples) -> Experiments:
+    return samples.screen.few if samples.screen else None
+
+
+def _mean_changes(
+    samples: Samples,
+    changes: Genes,
     own: Float[Array, "sample target 1"],
+    genes: Noise,
     candidates: Bool[Array, "source target #batch"],
-    fdr: float,
-) -> _Responses:
-    changes, dose = genes.changes, fold(jnp.add, design * design)[:, None]
+) -> tuple[Weights, Weights]:
+    """Each gene's mean change for each unit of a source, and that mean's variance."""
+    design, gain = samples.source_design, 1 / genes.unit
+    dose = fold(jnp.add, design * design)[:, None]
     tested = candidates & (dose > 0)
     dose = jnp.where(dose > 0, dose, 1)
-    mean = cross(design, changes) / dose
+    mean = cross(design, changes) * (gain / dose)
     # Replicates show noise with long tails, which the background's trimming misses.
     counted = design.any(1)[:, None] & (own == 0)
-    squares = jnp.where(counted, changes - product(design, mean), 0) ** 2
+    squares = jnp.where(counted, changes * gain - product(design, mean), 0) ** 2
     spare = jnp.subtract(
         *(fold(jnp.add, x.astype(mean.dtype)) for x in (counted, tested))
     )
@@ -149,12 +190,11 @@ def _respond(
     hit = (design != 0).astype(mean.dtype)
     scatter = cross(hit, squares) / (hit.sum(0)[:, None] - 1).clip(1)
     noise = jnp.maximum(noise[None], scatter / _WILD)
-    variance = noise * (1 / dose + genes.offset) + genes.floor**2
-    z = jnp.where(tested, genes.z_score(mean * lax.rsqrt(variance)), 0)
-    return _Responses(mean, variance, z, tested, _accepted(jnp.abs(z), tested, fdr))
+    offset = level_variance(len(changes), _few(samples))
+    return mean, noise * (1 / dose + offset) + genes.floor**2
 
 
-def _accepted(z: Pairs, tested: Array, fdr: float) -> Array:
+def _accepted(z: Weights, tested: Array, fdr: float) -> Array:
     """Benjamini-Hochberg with no sort: tighten the cut until its count is stable."""
     z = lax.stop_gradient(z)
 
@@ -179,15 +219,17 @@ class _Paths(NamedTuple):
     """
 
     inverse: Float[Array, "source source #batch"]
-    doubt: Float[Array, "source source #batch"]  # What the errors of S do to c.
+    variances: Float[Array, "source source #batch"]  # What the errors of S do to c.
     detour: Float[Array, "source target #batch"]
+    itself: Bool[Array, "source target 1"]
 
     @classmethod
     def of(cls, samples: Samples, fdr: float) -> Self:
         design, itself = samples.source_design, samples.itself
-        assert design is not None
+        noise = transposed(samples.inputs["source_noise"])
         diagonal = jnp.eye(len(itself), dtype=bool)[..., None]
-        relays = _respond(design, samples.sources, design, ~diagonal, fdr)
+        moments = _mean_changes(samples, samples.sources[0], design, noise, ~diagonal)
+        relays = _Responses.of(*moments, noise, ~diagonal & design.any(0)[:, None], fdr)
         # A perturbation that did nothing to its own gene must not be divided by.
         lost = diagonal & (relays.mean**2 < relays.variance)
         known = jnp.where(relays.accepted | diagonal, relays.mean, 0)
@@ -196,23 +238,25 @@ class _Paths(NamedTuple):
         # Long paths fade to numbers whose squares a processor is slow to work with.
         inverse = jnp.where(jnp.abs(inverse) < 1e-9, 0, inverse)
 
-        doubt = product(inverse**2, jnp.where(relays.accepted, relays.variance, 0))
+        variances = product(inverse**2, jnp.where(relays.accepted, relays.variance, 0))
         # How far a source itself fell scales its effects, but cannot make them zero.
         fall = jnp.diagonal(relays.variance).T[None]
-        doubt += jnp.where(diagonal, 0, inverse**2) * fall
+        variances += jnp.where(diagonal, 0, inverse**2) * fall
         # No path to a gene leads through that gene.
         detour = product(inverse, itself.astype(inverse.dtype))
         through = at_itself(itself, detour)
-        return cls(inverse, doubt, detour / jnp.where(through != 0, through, 1))
+        return cls(
+            inverse, variances, detour / jnp.where(through != 0, through, 1), itself
+        )
 
-    def direct(self, found: _Responses, itself: Array) -> Pairs:
+    def direct(self, found: _Responses) -> Weights:
         """Each response less what accepted paths explain, over its standard error."""
         mean, variance, *_, accepted = found
         direct = product(self.inverse, jnp.where(accepted, mean, 0))
-        direct -= self.detour * at_itself(itself, direct)
-        doubt = product(self.doubt, direct**2)
-        doubt += product(self.inverse**2, jnp.where(accepted, variance, 0))
+        direct -= self.detour * at_itself(self.itself, direct)
+        variances = product(self.variances, direct**2)
+        variances += product(self.inverse**2, jnp.where(accepted, variance, 0))
         # A response that was left out is judged as if it alone had been let in.
         gain = jnp.where(accepted, 0, jnp.diagonal(self.inverse).T[:, None])
-        score = (direct + gain * mean) * lax.rsqrt(doubt + gain**2 * variance)
+        score = (direct + gain * mean) * lax.rsqrt(variances + gain**2 * variance)
         return jnp.where(jnp.isfinite(score), score, mean * lax.rsqrt(variance))

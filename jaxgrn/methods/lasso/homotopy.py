@@ -14,15 +14,15 @@ from jaxtyping import Array, Bool, Float, Int32
 
 from ..._xla.axes import along, fold
 
-Predictors = Float[Array, "lane predictor"]
-Slots = Float[Array, "lane slot"]
+Predictors = Float[Array, "model predictor"]
+Slots = Float[Array, "model slot"]
 
 
 class Segment(NamedTuple):
     """A stretch of path, on which the coefficients are `fit - penalty * shrinkage`."""
 
-    end: Float[Array, " lane"]  # The lowest penalty at which it holds.
-    active: Int32[Array, "lane slot"]  # -1 in an empty slot.
+    end: Float[Array, " model"]  # The lowest penalty at which it holds.
+    active: Int32[Array, "model slot"]  # -1 in an empty slot.
     fit: Slots
     shrinkage: Slots
 
@@ -35,34 +35,34 @@ class Path(NamedTuple):
 
     segment: Segment
     signs: Slots
-    inverse: Float[Array, "lane slot slot"]
-    gram: Float[Array, "lane slot predictor"]
+    inverse: Float[Array, "model slot slot"]
+    gram: Float[Array, "model slot predictor"]
     unexplained: Predictors
     slope: Predictors
-    waiting: Bool[Array, "lane predictor"]
+    waiting: Bool[Array, "model predictor"]
     entered: Predictors  # The penalty at which each first entered, with its sign.
-    noise: Float[Array, "lane 1"]
-    done: Bool[Array, " lane"]
+    noise: Float[Array, "model 1"]
+    done: Bool[Array, " model"]
 
     @classmethod
     def start(
         cls, correlations: Predictors, allowed: Array, size: Array, n_slots: int
     ) -> Self:
         """The empty model, given predictors of length one and responses of `size`."""
-        (lanes, n), dtype = correlations.shape, correlations.dtype
-        empty = jnp.zeros((lanes, n_slots), dtype)
-        top = jnp.full(lanes, jnp.inf, dtype)
+        (models, n), dtype = correlations.shape, correlations.dtype
+        empty = jnp.zeros((models, n_slots), dtype)
+        top = jnp.full(models, jnp.inf, dtype)
         return cls(
             Segment(top, jnp.full(empty.shape, -1, jnp.int32), empty, empty),
             empty,
-            jnp.zeros((lanes, n_slots, n_slots), dtype),
-            jnp.zeros((lanes, n_slots, n), dtype),
+            jnp.zeros((models, n_slots, n_slots), dtype),
+            jnp.zeros((models, n_slots, n), dtype),
             correlations,
             jnp.zeros_like(correlations),
             allowed,
             jnp.zeros_like(correlations),
             _rounding(correlations) * size[:, None],
-            jnp.zeros(lanes, bool),
+            jnp.zeros(models, bool),
         )
 
     def advance(
@@ -83,9 +83,9 @@ class Path(NamedTuple):
         done = self.done | (end <= floor) | (enters & (emptiest < 1))
         passed = Segment(end, active, fit, shrinkage)
 
-        lane = jnp.arange(len(end))
+        model = jnp.arange(len(end))
         slot = jnp.where(enters, free, leaving)
-        chosen = jnp.where(enters, chosen, active[lane, leaving])
+        chosen = jnp.where(enters, chosen, active[model, leaving])
         in_slot = _marked(slot, active.shape[1])
         row, unit = (
             gram_row(lax.optimization_barrier(chosen)),
@@ -96,16 +96,16 @@ class Path(NamedTuple):
         probe = jnp.where(held, jnp.where(enters[:, None], probe, unit), 0)
         step = jnp.where(held, _combined(probe, self.inverse), 0)
         step = lax.optimization_barrier(jnp.where(enters[:, None], unit - step, step))
-        gram = self.gram.at[lane, slot].set(row, mode="promise_in_bounds")
+        gram = self.gram.at[model, slot].set(row, mode="promise_in_bounds")
         column = _combined(step, gram)
-        pivot = jnp.where(enters, column[lane, chosen], -step[lane, slot])
+        pivot = jnp.where(enters, column[model, chosen], -step[model, slot])
         # A predictor that the active ones span is passed over.
         moves = ~done & (~enters | (pivot > _rounding(pivot)))
         gain = jnp.where(moves, 1 / jnp.where(moves, pivot, 1), 0)
-        new_sign = sign[lane, chosen]
-        gained = jnp.where(enters, self.unexplained[lane, chosen], fit[lane, slot])
+        new_sign = sign[model, chosen]
+        gained = jnp.where(enters, self.unexplained[model, chosen], fit[model, slot])
         turned = jnp.where(
-            enters, new_sign - self.slope[lane, chosen], shrinkage[lane, slot]
+            enters, new_sign - self.slope[model, chosen], shrinkage[model, slot]
         )
         gained, turned, scaled = lax.optimization_barrier(
             ((gain * gained)[:, None], (gain * turned)[:, None], gain[:, None] * step)
@@ -155,16 +155,16 @@ def _rounding(x: Array) -> float:
     return 32 * float(jnp.finfo(x.dtype).eps)
 
 
-def _marked(index: Int32[Array, " lane"], n: int) -> Bool[Array, "lane n"]:
+def _marked(index: Int32[Array, " model"], n: int) -> Bool[Array, "model n"]:
     return index[:, None] == jnp.arange(n, dtype=jnp.int32)[None]
 
 
-def _largest(x: Array) -> tuple[Array, Int32[Array, " lane"]]:
+def _largest(x: Array) -> tuple[Array, Int32[Array, " model"]]:
     x = lax.optimization_barrier(x)
     top = x.max(1)
     places = lax.broadcasted_iota(jnp.int32, x.shape, 1)
     return top, jnp.where(x == top[:, None], places, x.shape[1] - 1).min(1)
 
 
-def _combined(weights: Slots, rows: Float[Array, "lane slot n"]) -> Array:
+def _combined(weights: Slots, rows: Float[Array, "model slot n"]) -> Array:
     return fold(jnp.add, lax.optimization_barrier(weights)[:, :, None] * rows, 1)

@@ -1,19 +1,19 @@
 """Sparse Bayesian regression with saturation, hubs and hidden perturbations."""
 
-from typing import ClassVar
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float, Int32, UInt32
+from jaxtyping import Array, Float
 
 from ..._xla.axes import cross, fold
-from ...core.samples import Samples, Shape, Timeline
+from ...core.samples import Inputs, Samples, Shape
 from ...core.settings import require_count, require_range
-from ..base import TwoPass, Workload
-from ..encoding import beyond, unit_length
+from ...core.timeline import Timeline
+from ..base import Method
+from ..contract import Cost, FirstPass, Repeats, Stream, Traits, Weights
+from ..encoding import residualise, unit_length
 from .susie import Columns, evidence
 
 Genes = Float[Array, "sample gene batch"]
@@ -23,7 +23,7 @@ _THRESHOLDS, _WIDTH = (0.1, 0.2, 0.35, 0.6), 0.1
 _MOST_CHANGE_POINTS = 24
 
 
-class SpikeSlab(TwoPass):
+class SpikeSlab(Method[Columns]):
     """The evidence that a source is one of a target's few regulators.
 
     A regulator acts linearly or through one of four sigmoids. In time series it acts
@@ -43,10 +43,6 @@ class SpikeSlab(TwoPass):
     hubs: float = eqx.field(static=True, default=2.0)
     memory: float = eqx.field(static=True, default=0.4)
 
-    by_target: ClassVar = True
-    comparable: ClassVar = True
-    resolution: ClassVar = 1e-7
-
     def __check_init__(self) -> None:
         require_count("n_effects", self.n_effects, 1, 50)
         require_range("hubs", self.hubs, 0, 5)
@@ -56,82 +52,71 @@ class SpikeSlab(TwoPass):
     def name(self) -> str:
         return "spike_slab"
 
-    def check(self, shape: Shape) -> Shape:
+    @property
+    def traits(self) -> Traits:
+        first_pass = FirstPass(_pushed, _before_hubs, self._hubs if self.hubs else None)
+        return Traits(
+            by_target=True,
+            comparable=True,
+            resolution=1e-7,
+            signs=self._signs,
+            first_pass=first_pass,
+        )
+
+    def cost(self, shape: Shape) -> Cost:
         if shape.is_lagged:
             shape = shape.lagged(1, self.name, steady=True)
-        return super().check(shape)
-
-    def workload(self, shape: Shape) -> Workload:
         columns = (len(_THRESHOLDS) + 1) * shape.sources
         held = 4 * (self.n_effects + 4) * (columns + shape.samples)
         step = columns * (4 + shape.samples / 20) + 3 * shape.samples
-        return Workload(held, 4 * self.n_effects * step, lanes=256)
+        time = 4 * self.n_effects * step
+        return Cost(shape.at_least(3, self.name), held, time, width=256, tiled=True)
 
-    @property
-    def revises(self) -> bool:
-        return self.hubs > 0
-
-    def draft(self, samples: Samples) -> Samples:
-        samples = self._paired(samples.encode(_within_range))
+    def encode(self, samples: Samples) -> Samples:
+        samples = self._paired(samples)
         level = samples.sources
         curves = (jax.nn.sigmoid((level - at) / _WIDTH) for at in _THRESHOLDS)
-        samples = samples.replace(sources=tuple(map(unit_length, (level, *curves))))
-        even = jnp.ones((*samples.candidates.shape[:2], samples.batch), samples.dtype)
-        return samples.replace(prior=even, solved=_columns(samples))
+        return samples.replace(sources=tuple(map(unit_length, (level, *curves))))
 
-    def revise(self, samples: Samples, weights: Array) -> Samples:
+    def init(self, samples: Samples) -> Columns:
+        return Columns.of(jnp.concatenate(samples.sources, 1))
+
+    def weigh(
+        self, state: Columns, samples: Samples, stream: Stream, repeats: Repeats
+    ) -> Weights:
+        (response, past), belief = samples.targets, samples.inputs["hubs"]
+        offsets = None
+        if past is not None:
+            offsets = _pushes(samples.timeline, samples.inputs["push_end"][0, 0])
+        prior = jnp.where(samples.candidates, belief, 0)
+        found = evidence(state, response, past, offsets, prior, self.n_effects)
+        return found * jnp.sqrt(belief)
+
+    def _hubs(self, weights: Weights) -> Inputs:
         # Nulls keep this prior, and no target has a say in its own, so p stays honest.
         chances = -jnp.expm1(-weights)
         others = (fold(jnp.add, chances, 1)[:, None] - chances).clip(0)
-        return samples.replace(prior=(1 + 2 * others) ** self.hubs)
+        return {"hubs": (1 + 2 * others) ** self.hubs}
 
-    def weigh(
-        self,
-        samples: Samples,
-        stream: UInt32[Array, ""],
-        repeats: Int32[Array, " repeat"],
-    ) -> Float[Array, "source target batch"]:
-        response, past, until = samples.targets
-        n_datasets = samples.sources[0].shape[2]
-        offsets = None
-        if past is not None:
-            offsets = _pushes(samples.timeline, until[0, 0, :n_datasets])
-        assert samples.prior is not None
-        prior = jnp.where(samples.candidates, samples.prior, 0)
-        columns = samples.solved or _columns(samples)
-        found = evidence(columns, response, past, offsets, prior, self.n_effects)
-        return found * jnp.sqrt(samples.prior)
-
-    def signs(self, samples: Samples) -> Float[Array, "source target batch"]:
-        paired = self._paired(samples.encode(_within_range))
-        response, past, _ = paired.targets
-        return cross(unit_length(paired.sources), beyond(past, response))
+    def _signs(self, samples: Samples) -> Weights:
+        paired = self._paired(samples)
+        response, past = paired.targets
+        return cross(unit_length(paired.sources), residualise(past, response))
 
     def _paired(self, samples: Samples) -> Samples:
-        """What acts on each target; and its response, its past and the pushes' end."""
-        if not samples.shape.is_lagged:
-            return samples.replace(targets=(unit_length(samples.targets), None, None))
-        assert samples.timeline is not None and samples.times is not None
-        earlier, later, timeline = samples.timeline.transitions(1, steady=True)
-        before = earlier - (samples.timeline.steps[earlier] > 0)
-        x, y, times = samples.sources, samples.targets, samples.times
-        interval = (times[later] - times[earlier]).astype(y.dtype)
+        """What acts on each target; and its response and its past."""
+        samples = samples.encode(_within_range)
+        if samples.timeline is None or not samples.shape.is_lagged:
+            return samples.replace(targets=(unit_length(samples.targets), None))
+        x, steps = samples.sources, samples.timeline.steps
+        before = x[np.arange(len(x)) - (steps > 0)]
+        samples = samples.replace(sources=(1 - self.memory) * x + self.memory * before)
+        paired, past, interval, usual = samples.lagged(steady=True)
         # The level that the gene heads for, if it gets half way in a usual interval.
-        usual = jnp.median(interval[later > earlier])
-        covered = jnp.where(later > earlier, 1 - 0.5 ** (interval / usual), 1)
-        goal = y[earlier] + (y[later] - y[earlier]) / covered.clip(0.1)[:, None, None]
-        response, past = unit_length(goal), unit_length(y[earlier])
-        until = _change_point(timeline, beyond(past, response))
-        return samples.replace(
-            sources=(1 - self.memory) * x[earlier] + self.memory * x[before],
-            targets=(response, past, jnp.broadcast_to(until, past[:1].shape)),
-            times=None,
-            timeline=timeline,
-        )
-
-
-def _columns(samples: Samples) -> Columns:
-    return Columns.of(jnp.concatenate(samples.sources, 1))
+        covered = jnp.where(interval > 0, 1 - 0.5 ** (interval / usual), 1)
+        covered = covered.clip(0.1).astype(past.dtype)[:, None, None]
+        goal = past + (paired.targets - past) / covered
+        return paired.replace(targets=(unit_length(goal), unit_length(past)))
 
 
 def _within_range(x: Genes) -> Genes:
@@ -152,15 +137,31 @@ def _pushes(
     return unit_length((early & inside[..., None]).astype(until.dtype))
 
 
-def _change_point(timeline: Timeline, residual: Genes) -> Float[Array, " batch"]:
-    """The number of first steps whose offsets explain most, over all genes."""
-    longest = max(timeline.lengths)
+def _push_ends(samples: Samples) -> Float[Array, " end"]:
+    """The numbers of first steps that the pushes may have lasted."""
+    assert samples.timeline is not None
+    longest = max(samples.timeline.lengths)
     tried = np.linspace(min(2, longest), longest, min(longest, _MOST_CHANGE_POINTS))
-    ends = jnp.asarray(np.unique(tried.round()), residual.dtype)
-    residual = unit_length(lax.stop_gradient(residual))
+    return jnp.asarray(np.unique(tried.round()), samples.dtype)
+
+
+def _pushed(samples: Samples) -> Float[Array, "end target batch"] | None:
+    """In time series: how much of each target the pushes explain, for each end."""
+    response, past = lax.stop_gradient(samples.targets)
+    if past is None:
+        return None
+    residual = unit_length(residualise(past, response))
 
     def explained(end: Array) -> Array:
-        overlap = cross(_pushes(timeline, end[None]), residual)
-        return (overlap**2).sum((0, 1))
+        return (cross(_pushes(samples.timeline, end[None]), residual) ** 2).sum(0)
 
-    return ends[lax.map(explained, ends).argmax(0)]
+    return lax.map(explained, _push_ends(samples))
+
+
+def _before_hubs(samples: Samples, explained: Array | None) -> Inputs:
+    """An even prior, and the end of the pushes that explains most over all genes."""
+    even = jnp.ones((*samples.candidates.shape[:2], samples.batch), samples.dtype)
+    if explained is None:
+        return {"hubs": even}
+    end = _push_ends(samples)[explained.sum(1).argmax(0)]
+    return {"hubs": even, "push_end": end[None, None]}

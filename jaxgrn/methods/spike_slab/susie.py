@@ -13,7 +13,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from ..._xla.axes import cross, fold, in_lanes
-from ..encoding import beyond
+from ..encoding import residualise
 
 Targets = Float[Array, "sample target batch"]
 
@@ -85,7 +85,7 @@ def evidence(
         response, past, prior = jax.tree.map(
             lambda x: in_lanes(x, shape[1:])[:, None], (response, past, prior)
         )
-    response = beyond(past, response)
+    response = residualise(past, response)
     response *= lax.rsqrt(fold(jnp.add, response**2).clip(1e-8))[None]
     sources = _Group.of(columns, past)
     series = None if offsets is None else _Group.of(Columns.of(offsets), past)
@@ -97,8 +97,8 @@ def evidence(
     log_prior = _stored(jnp.tile(_stored(log_prior), (n_shapes, 1, 1)))
 
     def refit(state: tuple, effect: tuple, competing: bool) -> tuple:
-        (residual, doubt), (fit, own_doubt) = state, effect
-        noise = (fold(jnp.add, residual**2) + doubt).clip(1e-6) / len(residual)
+        (residual, variance), (fit, own_variance) = state, effect
+        noise = (fold(jnp.add, residual**2) + variance).clip(1e-6) / len(residual)
         group = sources if competing else series
         assert group is not None
         residual += fit
@@ -113,11 +113,14 @@ def evidence(
         else:
             share, scale = jax.nn.sigmoid(odds + _OFFSET_LOG_ODDS), jnp.ones_like(noise)
         mean = _stored(share * overlap * shrunk)
-        fit = beyond(past, cross(group.columns.transposed, mean) * scale[None])
+        fit = residualise(past, cross(group.columns.transposed, mean) * scale[None])
         second = group.squares * shrunk * (mean * overlap + share * noise[None])
         second = scale * fold(jnp.add, second)
-        new_doubt = (second - fold(jnp.add, fit**2)).clip(0)
-        return (residual - fit, doubt - own_doubt + new_doubt), ((fit, new_doubt), odds)
+        new_variance = (second - fold(jnp.add, fit**2)).clip(0)
+        return (residual - fit, variance - own_variance + new_variance), (
+            (fit, new_variance),
+            odds,
+        )
 
     def refit_effect(number: Array, carried: tuple) -> tuple:
         state, *every = carried

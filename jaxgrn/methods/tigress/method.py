@@ -1,21 +1,20 @@
 """TIGRESS: least-angle regression with stability selection."""
 
-from typing import ClassVar
-
 import equinox as eqx
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int32, UInt32
+from jaxtyping import Array, Float
 
 from ..._xla.axes import cross, fold, positions
 from ..._xla.random import branch, permutations, uniform
 from ...core.samples import Samples, Shape
 from ...core.settings import require_count, require_range
-from ..base import Method, Workload
+from ..base import Method
+from ..contract import Cost, Repeats, Stream, Traits, Weights
 from .lars import least_angle
 
 
-class Tigress(Method):
+class Tigress(Method[Array]):
     """How often, and how early, a regulator enters a sparse regression of the target.
 
     After Haury et al. 2012. The samples are split in half at random, each regulator is
@@ -33,31 +32,28 @@ class Tigress(Method):
     n_steps: int = eqx.field(static=True, default=3)
     alpha: float = eqx.field(static=True, default=0.3)
 
-    stochastic: ClassVar = True
-    by_target: ClassVar = True
-    min_samples: ClassVar = 6
+    traits = Traits(by_target=True, stochastic=True)
 
     def __check_init__(self) -> None:
         require_count("n_fits", self.n_fits, 2, 10**6)
         require_count("n_steps", self.n_steps, 1, 20)
         require_range("alpha", self.alpha, 0.01, 1)
 
-    def workload(self, shape: Shape) -> Workload:
+    def cost(self, shape: Shape) -> Cost:
         per_source = self.n_steps + shape.samples / 50
-        return Workload(
-            lane_bytes=8 * (self.n_steps + 2) * shape.sources,
-            lane_nanoseconds=2 * per_source * shape.sources,
+        return Cost(
+            shape.at_least(6, self.name),
+            bytes=8 * (self.n_steps + 2) * shape.sources,
+            nanoseconds=2 * per_source * shape.sources,
             repeats=self.n_fits // 2,
-            lanes=max(256, shape.sources),  # Enough to pay for each Gram matrix.
+            width=max(256, shape.sources),  # Enough to pay for each Gram matrix.
+            tiled=True,
         )
 
     def weigh(
-        self,
-        samples: Samples,
-        stream: UInt32[Array, ""],
-        repeats: Int32[Array, " repeat"],
-    ) -> Float[Array, "source target batch"]:
-        x, y = samples.sources, samples.targets
+        self, state: Array, samples: Samples, stream: Stream, repeats: Repeats
+    ) -> Weights:
+        x, y = state, samples.targets
         (n, n_sources, x_batch), (_, n_targets, batch) = x.shape, y.shape
         n_fits, lanes = 2 * len(repeats), n_targets * batch
 
@@ -98,9 +94,7 @@ class Tigress(Method):
             fold(jnp.add, points).reshape(n_sources, n_targets, batch).astype(x.dtype)
         )
 
-    def finish(
-        self, total: Float[Array, "source target batch"]
-    ) -> Float[Array, "source target batch"]:
+    def pool(self, state: Array, total: Weights) -> Weights:
         return total / ((2 * self.n_steps - 1) * 2 * (self.n_fits // 2))
 
 

@@ -9,16 +9,12 @@ from numbers import Real
 from typing import ParamSpec, TypeVar
 
 import jax
-import psutil
 
-from .._xla.runtime import current_device, n_cores, on_cpu
-from ..core.samples import Shape
+from .runtime import current_device, on_cpu
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-CHUNK_BYTES_PER_EDGE = 40  # Weights, their sorted copies and bounds, for one null.
-_RESULT_BYTES_PER_EDGE = 200
 _CACHE_BYTES = 2**20
 _CPU_BYTES = 2**28  # For each core.
 _MOST_BYTES = 2**32  # So that every array can be indexed in 32 bits.
@@ -66,21 +62,8 @@ def shrinking_to_fit(job: Callable[Arguments, Result]) -> Callable[Arguments, Re
                 _shrunk.reset(token)
         raise MemoryError(
             "The device has too little free memory for this job. Close other programs "
-            "that use it, lower `memory`, name the `regulators`, or run a few "
-            f"`targets` at a time. ({cause.splitlines()[0]})"
+            "that use it, lower `memory`, or name the `regulators`. "
+            f"({cause.splitlines()[0]})"
         )
 
     return run
-
-
-def check_room(shape: Shape, with_nulls: bool) -> None:
-    """Refuse a network whose edges cannot be indexed or held."""
-    edges = shape.sources * shape.targets
-    in_flight = 3 * CHUNK_BYTES_PER_EDGE * min(n_cores(), 64)
-    needed = edges * (_RESULT_BYTES_PER_EDGE + in_flight if with_nulls else 48)
-    if edges >= 2**30 or (needed > 2**28 and needed > psutil.virtual_memory().total):
-        raise MemoryError(
-            f"{shape.sources:,} regulators by {shape.targets:,} targets is {edges:,} "
-            f"edges, which need about {needed / 2**30:,.0f} GiB. Name the "
-            "`regulators`, keep fewer genes, or run a few `targets` at a time."
-        )

@@ -1,0 +1,122 @@
+"""The sink of `confidence` with a store: checkpoints, and then the result."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import numpy as np
+import xarray as xr
+import zarr
+
+from .._xla.random import MOST_SORTED
+from ..core.matrices import floats
+from ..data import stores
+from ..data.files import FilePath, parsing
+from ..engine.provenance import fingerprint, own_code
+from ..engine.store import open_store, set_status
+from ..engine.workers import from_lead, is_lead
+from ..nulls.base import Null
+from ..scoring.discovery import N_BINS
+from .problem import Problem
+from .result import DIMS, DTYPES, Result
+
+_SECONDS_BETWEEN_SAVES = 10.0
+_CHUNK_EDGES = 2**20
+_MOST_LOADED = 2**22  # A result of up to this many edges does not depend on its folder.
+
+
+class StoredResult(Result):
+    """Each score goes to disk as it is finished."""
+
+    def __init__(
+        self, problem: Problem, null: Null, attrs: dict[str, Any], path: FilePath
+    ) -> None:
+        super().__init__(problem, null, attrs)
+        self.folder, self._saved = Path(path).expanduser(), monotonic()
+        sizes = {dim: len(labels) for dim, labels in problem.labels.items()}
+        self._step = min(max(1, _CHUNK_EDGES // sizes["source"]), sizes["target"])
+        layout = {name: (DIMS, dtype) for name, dtype in DTYPES.items()}
+        self._arrays = stores.Arrays(self.folder, layout, sizes, {"target": self._step})
+
+    def completed(self, fill: Callable[[Result], None]) -> xr.Dataset:
+        """The result in the store, after `fill` if any of it is missing."""
+        opened = open_store(self.folder, self._identity())
+        group: Any
+        with opened if is_lead() else contextlib.nullcontext() as group:
+            lacking = is_lead() and bool(stores.lost_files(self.folder))
+            if from_lead(np.array([lacking])):
+                if is_lead():
+                    self._arrays.describe(xr.Dataset(coords=self.problem.labels))
+                    set_status(group, "unfinished")
+                fill(self)
+                if is_lead():
+                    self._arrays.describe(self.dataset())
+                    set_status(group, "complete")
+        from_lead(np.zeros(1))  # The other hosts wait for the last write.
+        result = stores.open_complete(self.folder)[[*DTYPES, "selected"]]
+        result.attrs = {n: result.attrs[n] for n in [*self.attrs, "iw_nw_correlation"]}
+        result = result.assign_coords(self.problem.labels)
+        is_small = result["iw"].size <= _MOST_LOADED
+        return result.load().drop_encoding() if is_small else result
+
+    def keep(self, name: str, matrix: np.ndarray) -> None:
+        for first in range(0, matrix.shape[1] * is_lead(), self._step):
+            block = slice(first, first + self._step)
+            self._arrays.write(name, {"target": block}, matrix[:, block])
+
+    def save(
+        self, stage: int, next_null: int, sums: list[np.ndarray], last: bool
+    ) -> None:
+        if is_lead() and (last or monotonic() - self._saved > _SECONDS_BETWEEN_SAVES):
+            with (draft := self.folder / stores.DRAFT).open("wb") as file:
+                np.savez(file, np.array(next_null), *map(np.asarray, sums))
+            draft.replace(self.folder / f"checkpoint{stage}.npz")
+            self._saved = monotonic()
+
+    def load(self, stage: int) -> tuple[int, list[np.ndarray]] | None:
+        # A checkpoint that is missing or damaged only costs the time to redo it.
+        with contextlib.suppress(ValueError), parsing(""):
+            if (file := self.folder / f"checkpoint{stage}.npz").exists():
+                with file.open("rb") as stream:
+                    next_null, *sums = np.load(stream).values()
+                return int(next_null), sums
+            return self._from_format_1(stage)
+        return None
+
+    def _identity(self) -> dict[str, Any]:
+        problem, context = self.problem, self.problem.dataset.context
+        values, design = problem.data.values, problem.data.design
+        code = own_code(problem.method, self.null)
+        if stores.read_claim(self.folder).get("jaxgrn_format") == 1:
+            # That format knew its data only as dense, and a class only by its name.
+            code = []
+            values, design = (
+                x if x is None else floats(x, "data") for x in (values, design)
+            )
+        read = filter(None, (context.obs, context.inputs))
+        run = {
+            "data": (values, problem.data.genes, problem.data.times, design, *read),
+            "regulators": problem.sources,
+            "targets": problem.targets,
+            "method": (problem.method, code) if code else problem.method,
+            "null": self.null,
+        }
+        counts = {name: self.attrs[name] for name in ("n_nulls", "seed")}
+        return {name: fingerprint(value) for name, value in run.items()} | counts
+
+    def _from_format_1(self, stage: int) -> tuple[int, list[np.ndarray]] | None:
+        """That format has one vector for each stage's own sums."""
+        names = ("pilot", "pooled")[: stage + 1]
+        parts = [np.asarray(zarr.open_array(self.folder / n, mode="r")) for n in names]
+        lost_pilot = not (parts[0][0] or self.problem.method.traits.comparable)
+        # Its shuffles of many samples were biased, and are drawn again.
+        biased = self.problem.cost.shape.samples > MOST_SORTED
+        if lost_pilot or biased or not (last := parts[-1])[0]:
+            return None
+        sums = np.stack([x[1:-N_BINS].reshape(7, 1, -1, 1) for x in parts])
+        wins, losses, rank_wins, rank_losses = sums[:, :4].sum(0).astype(int)
+        pool = *sums[:, 4:6].sum(0), sums[:, 6].max(0), last[-N_BINS:].astype(int)
+        by_rank = rank_wins, rank_wins - rank_losses
+        return int(last[0]), [wins, wins - losses, *pool, *by_rank]
