@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-import equinox as eqx
 import jax
+
+from .programs import compiled
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -77,13 +78,12 @@ def precision(*, double: bool, device: Any = None) -> Iterator[None]:
 
 def kernel(function: Callable[..., Result], **options: Any) -> Callable[..., Result]:
     """`eqx.filter_jit`, with the compiler options that suit the current device."""
-    for_cpu = eqx.filter_jit(function, compiler_options=_CPU_OPTIONS, **options)  # type: ignore[call-overload]
-    elsewhere = eqx.filter_jit(function, **options)
+    for_cpu = compiled(function, compiler_options=_CPU_OPTIONS, **options)
+    elsewhere = compiled(function, **options)
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Result:
-        compiled = for_cpu if current_device().platform == "cpu" else elsewhere
-        return compiled(*args, **kwargs)
+        return (for_cpu if on_cpu() else elsewhere)(*args, **kwargs)
 
     return call
 

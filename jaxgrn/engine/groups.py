@@ -17,7 +17,7 @@ from ..core.samples import Roles, Shape
 from ..methods.base import Method
 from ..scoring.reducers import Chunk
 from .dataset import Edges
-from .kernels import Job, Streams, numbered, single, stored
+from .kernels import Job, Streams, numbered, refuse_undefined, single, stored
 from .planning import Budget, Plan, plan
 
 
@@ -134,6 +134,12 @@ def score_group(
         return jnp.where((where >= 0)[None, None], x, jnp.nan)
 
     return {name: matrices(scores[name]) for name in kind.scores}
+
+
+def check_defined(method: Method, scores: dict[str, np.ndarray], where: str) -> None:
+    """Refuse a weight that is not finite on an edge that is present, and so has ES."""
+    if (np.isfinite(scores["iw"] + scores["nw"]) < (scores["es"] >= 0)).any():
+        refuse_undefined(method, where)
 
 
 def every_pair(method: Method, n_genes: int) -> Edges:

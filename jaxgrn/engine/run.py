@@ -12,6 +12,7 @@ import numpy as np
 from .._xla.memory import check_budget, shrinking_to_fit
 from .._xla.runtime import has_double, precision
 from ..core.matrices import count_nonzero
+from ..core.samples import Shape
 from ..core.settings import require_count
 from ..methods.base import Method
 from ..nulls.base import Null, Reordering
@@ -120,14 +121,10 @@ def _run_dataset(
     edges = jax.device_put(data.edges.flat)
     job = _job(method, null, reducers, observed.resolution, edges, plan)
     weights = weights.astype(np.float32)[None, :, None]
-    # A null may leave a target as it is, if there are few nulls or it is mostly zero.
-    # That must be a tie, which float32 against float64 cannot promise.
-    repeats = null.arrangements(cost.shape) < _FEW_ARRANGEMENTS
-    repeats |= count_nonzero(data.values)[data.moving].min() < _FEW_VALUES
     # Resampled nulls are centred or ranked in float64, as the data were.
     reorders = isinstance(null, Reordering)
     with precision(double=has_double() and not reorders):
-        if repeats and reorders and observed.double:
+        if reorders and observed.double and _may_repeat(null, data, cost.shape):
             weights = observed.as_null(job, weights)
         own = list(start(job, weights))
         del weights
@@ -145,6 +142,17 @@ def _run_dataset(
             if name.removesuffix("_se") not in test:
                 sink.write({name: values.ravel()})
     sink.write({"sign": signs})
+
+
+def _may_repeat(null: Null, data: Dataset, shape: Shape) -> bool:
+    """Whether a null may leave a target as it is, being one of few, or mostly zero.
+
+    That must be a tie, which float32 against float64 cannot promise.
+    """
+    return (
+        null.arrangements(shape) < _FEW_ARRANGEMENTS
+        or count_nonzero(data.values)[data.moving].min() < _FEW_VALUES
+    )
 
 
 def _stages(

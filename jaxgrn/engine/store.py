@@ -17,15 +17,21 @@ import zarr
 
 from ..data import stores
 from ..data.files import NO_ROOM
+from .provenance import fingerprint, own_code
 
 _LOCK = ".lock"
+_CODE = "your own code"
 
 
 @contextlib.contextmanager
 def open_store(
-    path: str | os.PathLike, identity: dict[str, Any]
+    path: str | os.PathLike, identity: dict[str, Any], *parts: object
 ) -> Iterator[zarr.Group]:
-    """Lock the store of the run with this identity, making it if it is new."""
+    """Lock the store of the run with this identity, making it if it is new.
+
+    The `parts` are its methods and null, any of which may be a user's own class.
+    """
+    identity = identity | {_CODE: fingerprint(own_code(*parts))}
     folder = Path(path).expanduser()
     _check_owner(folder, identity)  # Before the lock leaves a file in another's folder.
     try:
@@ -92,6 +98,8 @@ def _check_owner(folder: Path, identity: dict[str, Any]) -> str:
             f"{folder} was written by a newer jaxgrn. Upgrade to resume it."
         )
     theirs, ours = json.loads(attrs["identity"]), json.loads(json.dumps(identity))
+    if attrs["jaxgrn_format"] == 1:  # It knew a user's class only by name and fields.
+        ours.pop(_CODE)
     if differences := [key for key in ours if theirs.get(key) != ours[key]]:
         raise ValueError(
             f"{folder} holds another run, which differs in: {', '.join(differences)}. "

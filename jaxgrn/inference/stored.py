@@ -14,7 +14,7 @@ from .._xla.random import MOST_SORTED
 from ..core.matrices import floats
 from ..data import stores
 from ..data.files import FilePath, parsing
-from ..engine.provenance import fingerprint, own_code
+from ..engine.provenance import fingerprint
 from ..engine.store import open_store, set_status
 from ..engine.workers import from_lead, is_lead
 from ..nulls.base import Null
@@ -42,7 +42,9 @@ class StoredResult(Result):
 
     def completed(self, fill: Callable[[Result], None]) -> xr.Dataset:
         """The result in the store, after `fill` if any of it is missing."""
-        opened = open_store(self.folder, self._identity())
+        opened = open_store(
+            self.folder, self._identity(), self.problem.method, self.null
+        )
         group: Any
         with opened if is_lead() else contextlib.nullcontext() as group:
             lacking = is_lead() and bool(stores.lost_files(self.folder))
@@ -88,10 +90,8 @@ class StoredResult(Result):
     def _identity(self) -> dict[str, Any]:
         problem, context = self.problem, self.problem.dataset.context
         values, design = problem.data.values, problem.data.design
-        code = own_code(problem.method, self.null)
         if stores.read_claim(self.folder).get("jaxgrn_format") == 1:
-            # That format knew its data only as dense, and a class only by its name.
-            code = []
+            # That format knew its data only as dense.
             values, design = (
                 x if x is None else floats(x, "data") for x in (values, design)
             )
@@ -100,7 +100,7 @@ class StoredResult(Result):
             "data": (values, problem.data.genes, problem.data.times, design, *read),
             "regulators": problem.sources,
             "targets": problem.targets,
-            "method": (problem.method, code) if code else problem.method,
+            "method": problem.method,
             "null": self.null,
         }
         counts = {name: self.attrs[name] for name in ("n_nulls", "seed")}

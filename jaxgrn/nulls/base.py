@@ -87,7 +87,7 @@ class Reordering(Null):
             genes = branch(stream, samples.target_ids)[:, None]
             order = self.order(genes, numbers[None], samples)
             order = jnp.where(numbers[None, None] < 0, positions(order), order)
-            order = jax.lax.optimization_barrier(order)
+            order = jax.lax.optimization_barrier(self._checked(order, samples))
             rows = jax.tree.map(
                 lambda x: pick(x, order) if len(x) > 1 else x, samples.targets
             )
@@ -103,6 +103,18 @@ class Reordering(Null):
             )
 
         return map_samples(reordered, encoded)
+
+    def _checked(self, order: Array, samples: Samples) -> Array:
+        """Refuse a user's rows out of range, which would read other genes' values."""
+        if type(self).__module__.startswith("jaxgrn."):
+            return order
+        n = samples.shape.samples
+        return eqx.error_if(
+            order,
+            (order < 0) | (order >= n),
+            f"The null {self.name!r} names a sample that does not exist. Make it "
+            f"return whole numbers from 0 to {n - 1}.",
+        )
 
 
 class Resampling(Null):

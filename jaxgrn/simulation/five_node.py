@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from .._xla.programs import compiled
 from ..core.naming import lookup
 from .gates import Gate, Rule
 from .motifs import GATE_NODE, GENES, Motif
@@ -119,7 +120,7 @@ def solve(
     return jnp.where(valid, values, jnp.nan)
 
 
-_compiled_solve = eqx.filter_jit(solve)
+_compiled_solve = compiled(solve)
 
 
 def trajectory(

@@ -94,7 +94,7 @@ class Results:
             }
             yield
             return
-        opened = open_store(store, self._identity())
+        opened = open_store(store, self._identity(), *self.study.methods.values())
         group: Any
         with opened if is_lead() else contextlib.nullcontext() as group:
             if group is not None:

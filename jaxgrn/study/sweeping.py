@@ -17,7 +17,7 @@ from .._xla.runtime import n_workers
 from ..core.samples import Shape
 from ..core.settings import require_count
 from ..core.timeline import Timeline
-from ..engine.kernels import refuse_undefined
+from ..engine.groups import check_defined
 from ..engine.progress import Progress
 from ..engine.run import Gathered, Sink, run
 from ..scoring.reducers import EdgeScore, NullWeight, RankScore
@@ -109,8 +109,7 @@ class _Parts(Sink):
     def _flush(self) -> None:
         while self.parts and len(self.found) == self.batch.n_groups:
             values, self.found = self.batch.collect(self.found), []
-            if (np.isfinite(values["iw"] + values["nw"]) < (values["es"] >= 0)).any():
-                refuse_undefined(self.batch.method, "in this sweep")
+            check_defined(self.batch.method, values, "in this sweep")
             self.hand_on(self.parts.pop(0), values | self.more)
             self.more = {}
 
@@ -140,10 +139,8 @@ def _fill(
             groups = itertools.chain(
                 *(batch.groups(study.noise[p["noise"]]) for p in parts)
             )
-            more, first = (
-                {"trajectory": landscapes.trajectories} if first else {},
-                False,
-            )
+            more = {"trajectory": landscapes.trajectories} if first else {}
+            first = False
             _score(batch, groups, _Parts(batch, parts, write, more), study.n_nulls)
 
 

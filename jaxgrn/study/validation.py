@@ -16,8 +16,8 @@ from .._xla.random import below, branch, sequence
 from ..core.samples import Roles, varies
 from ..core.settings import require_count
 from ..engine import provenance
-from ..engine.groups import Group, Groups
-from ..engine.kernels import Streams, refuse_undefined
+from ..engine.groups import Group, Groups, check_defined
+from ..engine.kernels import Streams
 from ..engine.progress import Progress
 from ..engine.run import Gathered, run
 from ..inference.problem import gene_ids
@@ -185,6 +185,5 @@ def _scores(
     data = data._replace(double=False, scores=SCORES, groups=courses)
     run(method, _AtEachTime(), REDUCERS, found, data, [n_nulls])
     for scores in found:
-        if (np.isfinite(scores["iw"] + scores["nw"]) < (scores["es"] >= 0)).any():
-            refuse_undefined(method, "in this validation")
+        check_defined(method, scores, "in this validation")
         yield {name: x[0, 0] for name, x in scores.items()}

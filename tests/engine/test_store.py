@@ -194,18 +194,17 @@ def test_a_small_result_outlives_its_store_and_a_large_one_is_lazy(
     xr.testing.assert_identical(small.drop_vars("nw"), large.drop_vars("nw"))
 
 
-def test_a_store_knows_a_method_by_its_code(tmp_path):
-    def method(fit):
-        return jg.Reversed(
-            type("Mine", (jg.Method,), {"fit": fit, "__module__": "mine"})
-        )
-
+@pytest.mark.parametrize("job", ["confidence", "sweep"])
+def test_a_store_knows_a_method_by_its_code(tmp_path, job):
     def run(fit):
-        return jg.confidence(DATA, method(fit), n_nulls=5, store=tmp_path)
+        mine = type("Mine", (jg.Method,), {"fit": fit, "__module__": "mine"})
+        if job == "sweep":
+            return jg.sweep(jg.Study(**SETTINGS | {"methods": [mine()]}), tmp_path)
+        return jg.confidence(DATA, jg.Reversed(mine()), n_nulls=5, store=tmp_path)
 
     first = run(lambda _, x, y, *rest, key: x.T @ y)
     xr.testing.assert_identical(run(lambda _, x, y, *rest, key: x.T @ y), first)
-    with pytest.raises(ValueError, match="differs in: method"):
+    with pytest.raises(ValueError, match="differs in: your own code"):
         run(lambda _, x, y, *rest, key: 2 * x.T @ y)
 
 
