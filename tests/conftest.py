@@ -7,23 +7,32 @@ import pytest
 # Compiling is most of the cost. This spares LLVM's slowest passes, and none of XLA's.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
 
-# Left out by default, to keep the usual run short; CI and `-m slow` run them. Most
-# repeat a check at a shape, or for a method, that is costly to compile, or start new
-# processes.
+# The cases of a test that are marked slow: they repeat a check at a shape, or for a
+# method, that is costly to compile. CI and `-m slow` run them.
+SLOW_CASES = {
+    r"test_contract\.py.*": "spearman|lasso_at|dyngenie3|lagged|reversed",
+    "test_(array_level|the_seed|regulators_and|three_genes|sparse_data_in)": (
+        "genie3|spike_slab|least_squares|consensus|clr|dbn|lasso|tigress|mider"
+    ),
+    "test_scores_are_consistent": "genie3",
+    "test_the_rules_hold_in_a_screen": "lasso|least_squares",
+    "test_kernels_lower": ".*pooled",
+    "test_q_calls_nothing": "genie3|consensus|lasso|clr",
+    "test_honest_in": "genie3|consensus|mider|lasso|tigress",
+    "test_honest_among": "genie3|consensus|mider|lasso|tigress|clr|ridge",
+    "test_honest_on": "genie3|consensus|mider|lasso|tigress|clr|ridge|dyngenie3|dbn",
+    "test_importances_match_scikit_learn": "shape[012]",
+    "test_both_importances_match_the_reference": r"(?!21x5)\w+",
+    "test_levels_scores_and_parents_match_banjo": "optional",
+    "test_a_point_agrees_with_a_single_run": "mider|banjo",
+    "test_it_scores_like_the_built_in_method": "auto|pooled",
+    "test_binned_ranks_and_q_do_not_depend": "auto",
+    "test_the_examples_of_a_page_run": (
+        "stimulus|simulation|networks|pictures|analyses|fitting"
+    ),
+}
 SLOW = re.compile(
-    r"test_contract.*\[(spearman|lasso_at|dyngenie3|lagged|reversed)[]-]"
-    r"|test_(array_level|the_seed|regulators_and|three_genes|sparse_data_in).*"
-    r"\[(genie3|spike_slab|least_squares|consensus|clr|dbn|lasso|tigress|mider)\]"
-    r"|test_kernels_lower.*pooled|test_full_disk|test_cache|past_a_ulimit"
-    r"|test_q_calls_nothing.*\[(genie3|consensus|lasso|clr)-"
-    r"|test_honest_among.*\[(mider|clr|genie3|consensus|ridge|lasso)\]"
-    r"|test_honest_on.*\[(genie3|consensus|ridge|clr)-"
-    r"|test_importances_match_scikit_learn\[shape[12]"
-    r"|test_a_targets_own_past_moves|test_nulls_with_their_own_regulators"
-    r"|test_devices_and_hosts_change_nothing|match_banjo\[optional"
-    r"|test_a_point_agrees_with_a_single_run\[mider|page_run\[stimulus"
-    r"|test_both_importances_match_the_reference\[(?!21x5)|in_a_screen\[lasso"
-    r"|test_dyngenie3_on_uneven|test_honest_on.*\[(dyngenie3|lasso|tigress|mider|dbn)-"
+    "|".join(rf"{test}\w*\[({cases})[]-]" for test, cases in SLOW_CASES.items())
 )
 
 

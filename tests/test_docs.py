@@ -36,6 +36,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", CLAIMS)
+@pytest.mark.slow
 def test_a_notebook_runs_and_shows_what_it_says(name):
     names = {}
     for cell in json.loads((ROOT / f"notebooks/{name}.ipynb").read_text())["cells"]:

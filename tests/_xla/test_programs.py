@@ -10,6 +10,7 @@ from jaxgrn._xla import programs
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the limit")
+@pytest.mark.slow
 def test_programs_are_dropped_before_the_mappings_run_out(tmp_path):
     """In a process of its own, as other tests share their programs."""
     code = """

@@ -9,7 +9,10 @@ import pytest
 
 from jaxgrn.cli import console
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses XDG_CACHE_HOME")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="uses XDG_CACHE_HOME"),
+]
 
 SCRIPT = """
 import jax, numpy as np

@@ -14,6 +14,7 @@ import xarray as xr
 import jaxgrn as jg
 
 pytest.importorskip("resource")
+pytestmark = pytest.mark.slow
 
 NAMES = [
     f"e.{x}"

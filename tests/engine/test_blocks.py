@@ -70,6 +70,7 @@ def test_only_the_workers_that_fit_are_charged_for(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits")
+@pytest.mark.slow
 def test_a_job_past_a_ulimit_is_refused_and_a_sparse_one_stays_small():
     script = """
 import resource, numpy as np, psutil, pytest, jaxgrn as jg

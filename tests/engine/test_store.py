@@ -75,6 +75,7 @@ def test_a_disk_that_fills_at_any_moment_leaves_a_resumable_store(
     xr.testing.assert_equal(jg.sweep(jg.Study(**SETTINGS), tmp_path), expected)
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_without_redoing_parts(tmp_path, expected, tasks):
     script = f"""
 import os, jaxgrn as jg
@@ -209,6 +210,7 @@ def test_a_store_knows_a_method_by_its_code(tmp_path, job):
 
 
 @pytest.mark.parametrize("n_hosts, n_devices", [(1, 3), (2, 2)])
+@pytest.mark.slow
 def test_devices_and_hosts_change_nothing(tmp_path, expected, n_hosts, n_devices):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -253,6 +255,7 @@ pickle.dump((swept, scored, blocks), open(sys.argv[1], "wb"))
         )
 
 
+@pytest.mark.slow
 def test_the_command_line_runs_a_study_file(tmp_path, expected):
     (tmp_path / "study.toml").write_text(TOML)
     line = [sys.executable, "-m", "jaxgrn", "sweep", "study.toml", "-o", "out"]

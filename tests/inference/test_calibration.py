@@ -130,6 +130,7 @@ def test_q_calls_nothing_in_null_data(name, n_series):
 
 
 @pytest.mark.parametrize("n_series", [2, 3, 4, 5, 10])
+@pytest.mark.slow
 def test_a_noisy_copy_is_found(n_series):
     rng = RNG(n_series)
     x = autoregressive(rng, n_series, 50)

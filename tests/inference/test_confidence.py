@@ -54,6 +54,7 @@ def test_a_longer_run_starts_with_the_same_nulls():
         assert set((wins[step + 1] - wins[step]).ravel()) == {0, 1}
 
 
+@pytest.mark.slow
 def test_a_subset_of_targets_gets_the_same_p():
     x = RNG(0).normal(size=(21, 5))
     whole, part = (
@@ -132,6 +133,7 @@ def test_progress_logs_the_time_remaining(monkeypatch, capsys):
     assert "Nulls: 200 of 1,000, 0:05:20 left" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_importing_changes_no_setting_and_starts_no_device():
     script = """
 import jax, jaxgrn

@@ -71,6 +71,7 @@ def test_posterior_over_several_series():
 
 
 @pytest.mark.parametrize("output", ["best", "posterior"])
+@pytest.mark.slow
 def test_bounded_search_finds_two_parents_among_a_hundred_genes(output):
     x = RNG(0).normal(size=(10, 41, 100))
     x[:, 1:, 0] = x[:, :-1, 17] + x[:, :-1, 60]

@@ -57,6 +57,7 @@ def test_importances_match_scikit_learn(shape, ours, theirs):
     assert w.sum() == pytest.approx(expected.sum(), abs=0.015)
 
 
+@pytest.mark.slow
 def test_equal_values_are_never_split_apart():
     x = np.maximum(network(150, 6) - 0.7, 0).round(1)
     theirs = RandomForestRegressor(1500, max_features=2, random_state=0)
@@ -73,6 +74,7 @@ def test_trees_grow_until_all_variance_is_explained(n):
 
 
 @pytest.mark.filterwarnings("ignore:Weights and mean null")
+@pytest.mark.slow
 def test_nulls_with_their_own_regulators_are_inferred_like_data():
     x, other = network(50, 4), network(51, 4)[:50]
     forest = jg.Genie3(n_trees=20)
@@ -80,6 +82,7 @@ def test_nulls_with_their_own_regulators_are_inferred_like_data():
     np.testing.assert_allclose(r.nw.fillna(0), weights(other, forest), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_dyngenie3_on_uneven_ragged_series_with_steady_states():
     rng = RNG(0)
     times = [rng.uniform(0.5, 2, n).cumsum() for n in (30, 17, 25)]
@@ -96,6 +99,7 @@ def test_dyngenie3_on_uneven_ragged_series_with_steady_states():
     np.testing.assert_allclose(w[1:, 0], expected[1:], atol=0.015)
 
 
+@pytest.mark.slow
 def test_a_targets_own_past_moves_with_it():
     x = RNG(0).normal(size=(6, 21, 4)).cumsum(1)
     r = jg.confidence(in_time(x), jg.DynGenie3(n_trees=50, decay=5), n_nulls=30)

@@ -145,12 +145,14 @@ def plain_mider(x, occupancy):
 
 
 @pytest.mark.parametrize("n, occupancy", [(150, 0.3), (700, 0.032), (700, 0.2)])
+@pytest.mark.slow
 def test_mider_on_many_samples(n, occupancy):
     x = RNG(1).normal(size=(n, 5)) @ np.triu(np.ones((5, 5)))
     w = weights(x, jg.Mider(occupancy=occupancy))
     np.testing.assert_allclose(w, plain_mider(x, occupancy), atol=1e-9)
 
 
+@pytest.mark.slow
 def test_mider_finds_nothing_in_shared_zeros():
     x = np.maximum(RNG(0).normal(size=(200, 12)) - 1, 0)
     assert (jg.confidence(x, "mider", n_nulls=200).p <= 0.05).sum() <= 0.08 * 132

@@ -54,6 +54,7 @@ def test_a_push_to_two_genes_of_one_series_ranks_below_an_edge():
     assert plain[2, 3] < plain[0, 1]
 
 
+@pytest.mark.slow
 def test_a_hubs_prior_leaves_its_p_honest():
     def unrelated_to_the_hub(seed):
         x = RNG(seed).normal(size=(40, 30))
@@ -68,6 +69,7 @@ def test_a_hubs_prior_leaves_its_p_honest():
     assert np.mean(p <= 0.05) <= 0.08 and selected.mean() <= 0.03
 
 
+@pytest.mark.slow
 def test_uneven_ragged_series_with_steady_states():
     rng = RNG(0)
     times = [np.cumsum(rng.uniform(0.3, 2, n)) for n in (25, 18, 30)]

@@ -160,6 +160,7 @@ def test_the_state_follows_a_revised_input(memory):
     assert weights.max() == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_a_wrapper_keeps_an_analytic_test():
     design = -np.tile(np.eye(12), (3, 1))
     x = design + 0.05 * RNG(0).normal(size=design.shape)

@@ -301,6 +301,7 @@ def test_wrong_input_names_the_remedy(swept):
             draw()
 
 
+@pytest.mark.slow
 def test_drawing_changes_no_setting_and_shows_in_a_notebook():
     code = """
 import sys, matplotlib, xarray, jaxgrn

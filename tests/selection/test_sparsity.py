@@ -174,6 +174,7 @@ def test_the_e_coli_screens(data_dir):
 
 
 @pytest.mark.parametrize("level", [0, 7])
+@pytest.mark.slow
 def test_a_few_perturbations_that_move_most_genes(level):
     """Genes 0 and 1 share seven targets, and gene 2 has none."""
     design = -np.repeat(np.eye(4, N) * [[1], [1], [1], [0]], 3, 0)

@@ -243,6 +243,7 @@ def test_trajectory_under_jit_and_vmap_in_float32():
     assert np.isnan(y[3]).all()
 
 
+@pytest.mark.slow
 def test_gradient_matches_finite_differences():
     weights = np.random.default_rng(0).normal(size=(21, 5))
 
