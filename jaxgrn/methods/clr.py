@@ -40,7 +40,8 @@ class Clr(Method[Array]):
         cells = self.n_bins**2 * shape.sources
         held = 8 * cells + 4 * self.n_bins * shape.samples
         time = cells * (0.3 + shape.samples / 80)
-        return Cost(shape.at_least(6, self.name), held, time, tiled=True)
+        shape = shape.at_least(6, self.name)
+        return Cost(shape, held, time, tiled=True, expansion=16 * self.n_bins)
 
     def encode(self, samples: Samples) -> Samples:
         return samples.encode(lambda x: mid_ranks(x).astype(x.dtype) / (2 * len(x)))

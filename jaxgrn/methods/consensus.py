@@ -83,7 +83,8 @@ class Consensus(Method[_State]):
         # Ranking is fast only for many datasets at once, so cheap members get those.
         cheap = time < 20 * ranking
         width = 64 * shape.targets if cheap else min(c.width for c in costs)
-        return Cost(shape, 64 * shape.sources, time, width=width)
+        expansion = sum(c.expansion for c in costs)
+        return Cost(shape, 64 * shape.sources, time, width=width, expansion=expansion)
 
     def encode(self, samples: Samples) -> _Views:
         views = tuple(surveyed(method, samples) for method in self.methods)

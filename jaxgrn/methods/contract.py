@@ -77,6 +77,7 @@ class Cost(NamedTuple):
     repeats: int = 1  # Trees, splits or other rounds that are summed.
     width: int = 128  # Targets times datasets that it takes to run efficiently.
     tiled: bool = False  # It is `by_target`, and faster on a few targets at a time.
+    expansion: float = 0  # Bytes for each value of the regulators, beyond the value.
 
     @property
     def seconds(self) -> float:

@@ -69,6 +69,16 @@ def test_only_the_workers_that_fit_are_charged_for(monkeypatch):
         planning.Budget.of(cost, None, 2000, False, True)
 
 
+def test_a_method_that_expands_its_regulators_is_charged_for_it(monkeypatch):
+    # This takes 6.8 GiB with `SpikeSlab`, and under 1 GiB with `Ridge`.
+    shape = Shape(120_000, 200, 64, None)
+    monkeypatch.setattr(planning, "free_memory", lambda: 4 * 2**30)
+    planning.Budget.of(jg.Ridge().cost(shape), 2**25, 264, True, False)
+    for method in jg.SpikeSlab(), jg.Consensus([jg.Ridge(), jg.SpikeSlab()]):
+        with pytest.raises(MemoryError, match=r"need about (6\.[89]|7\.\d) GiB"):
+            planning.Budget.of(method.cost(shape), 2**25, 264, True, False)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits")
 @pytest.mark.slow
 def test_a_job_past_a_ulimit_is_refused_and_a_sparse_one_stays_small():

@@ -70,7 +70,10 @@ class SpikeSlab(Method[Columns]):
         held = 4 * (self.n_effects + 4) * (columns + shape.samples)
         step = columns * (4 + shape.samples / 20) + 3 * shape.samples
         time = 4 * self.n_effects * step
-        return Cost(shape.at_least(3, self.name), held, time, width=256, tiled=True)
+        shape = shape.at_least(3, self.name)
+        # Seven copies of the columns in float64, at the peak.
+        expansion = 56 * (len(_THRESHOLDS) + 1)
+        return Cost(shape, held, time, width=256, tiled=True, expansion=expansion)
 
     def encode(self, samples: Samples) -> Samples:
         samples = self._paired(samples)

@@ -48,6 +48,7 @@ class Tigress(Method[Array]):
             repeats=self.n_fits // 2,
             width=max(256, shape.sources),  # Enough to pay for each Gram matrix.
             tiled=True,
+            expansion=360,  # A standardised copy for each fit in flight.
         )
 
     def weigh(
