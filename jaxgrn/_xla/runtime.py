@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+import equinox as eqx
 import jax
 
 from .programs import compiled
@@ -83,7 +84,11 @@ def kernel(function: Callable[..., Result], **options: Any) -> Callable[..., Res
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Result:
-        return (for_cpu if on_cpu() else elsewhere)(*args, **kwargs)
+        try:
+            return (for_cpu if on_cpu() else elsewhere)(*args, **kwargs)
+        except eqx.EquinoxRuntimeError as error:  # `error_if` buries its message.
+            message = str(error).rpartition("EquinoxRuntimeError: ")[2]
+            raise ValueError(message.partition("\n")[0]) from None
 
     return call
 

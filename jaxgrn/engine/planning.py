@@ -51,10 +51,11 @@ class Budget(NamedTuple):
         streamed = divisible and max(held + weighed, _TASK_BYTES * edges) > limit
         dense = n * (sources if streamed else dense_genes)
         running = 4 * dense + edges * (_RUN_BYTES if nulls else _WEIGHT_BYTES)
-        shared = max(_DENSE_BYTES * dense, running) + cost.expansion * n * sources
+        shared = max(_DENSE_BYTES * dense, running)
         each = (
             max(limit, cost.bytes) if streamed else held + _TASK_BYTES * edges * nulls
         )
+        each += cost.expansion * n * sources
         needed = shared + each
         free = free_memory() if shared + each * n_workers() > 2**29 else math.inf
         if needed > free:

@@ -15,6 +15,7 @@ from .._xla.runtime import current_device
 from ..core.matrices import is_sparse
 
 _SPARSE_PARTS = "shape", "indptr", "indices", "data"
+_LIBRARIES = "jaxgrn", "equinox", "typing", "builtins"
 
 
 @functools.cache
@@ -39,16 +40,13 @@ def fingerprint(value: object) -> str:
 
 
 def own_code(*parts: object) -> list:
-    """The functions of any classes of the user's own among these parts, and theirs."""
+    """The members of any classes of the user's own among these parts, and theirs."""
     modules = [x for x in parts if isinstance(x, eqx.Module | tuple)]
     classes = (kind for x in modules for kind in type(x).__mro__)
-    own = (
-        x
-        for x in classes
-        if not x.__module__.startswith(("jaxgrn.", "equinox.", "typing"))
-    )
+    own = (x for x in classes if x.__module__.partition(".")[0] not in _LIBRARIES)
     members = (f for x in own for name, f in vars(x).items() if name[:2] != "__")
-    found = [f for f in members if isinstance(f, FunctionType)]
+    # A class's list or dictionary is most often a log or a cache.
+    found = [f for f in members if not isinstance(f, list | dict | set)]
     inner = (x if isinstance(x, tuple) else vars(x).values() for x in modules)
     return found + [f for x in inner for f in own_code(*x)]
 
@@ -81,6 +79,8 @@ def _canonical(value: object, within: tuple = ()) -> str:
             return value.__name__
         case CodeType():
             return parts(value.co_code.hex(), [value.co_consts, value.co_names])
+        case property():
+            return parts("property", [value.fget])
         case functools.partial():
             return parts("partial", [value.func, value.args, value.keywords])
     if is_sparse(value):

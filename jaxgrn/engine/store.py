@@ -103,6 +103,6 @@ def _check_owner(folder: Path, identity: dict[str, Any]) -> str:
     if differences := [key for key in ours if theirs.get(key) != ours[key]]:
         raise ValueError(
             f"{folder} holds another run, which differs in: {', '.join(differences)}. "
-            "It is untouched. Choose another folder, or the same settings to resume."
+            "It is untouched. Choose another folder, or change that back to resume."
         )
     return attrs["status"]

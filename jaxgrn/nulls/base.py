@@ -109,12 +109,13 @@ class Reordering(Null):
         if type(self).__module__.startswith("jaxgrn."):
             return order
         n = samples.shape.samples
-        return eqx.error_if(
-            order,
-            (order < 0) | (order >= n),
+        message = (
             f"The null {self.name!r} names a sample that does not exist. Make it "
-            f"return whole numbers from 0 to {n - 1}.",
+            f"return whole numbers from 0 to {n - 1}."
         )
+        if not jnp.issubdtype(order.dtype, jnp.integer):
+            raise ValueError(message)
+        return eqx.error_if(order, (order < 0) | (order >= n), message)
 
 
 class Resampling(Null):

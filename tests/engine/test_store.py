@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 import xarray as xr
@@ -14,6 +15,7 @@ import zarr
 
 import jaxgrn as jg
 from jaxgrn.engine import store, workers
+from jaxgrn.engine.provenance import fingerprint, own_code
 from jaxgrn.inference import stored
 
 SETTINGS = {"methods": ["corr"], "k": [0.1, 3], "n_nulls": 20, "intervals": "full"}
@@ -266,3 +268,24 @@ def test_the_command_line_runs_a_study_file(tmp_path, expected):
         env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)},
     )
     xr.testing.assert_equal(xr.open_zarr(tmp_path / "out"), expected)
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        lambda n: lambda self, x: x**n,
+        lambda n: staticmethod(lambda x: x**n),
+        lambda n: property(lambda self: n),
+        lambda n: jax.jit(lambda self, x: x**n),
+        lambda n: jg.methods.Traits(resolution=n),
+        lambda n: n,
+    ],
+)
+def test_every_kind_of_member_counts_as_a_users_code(member):
+    def digest(n):
+        class Own(jg.Correlation):
+            part = member(n)
+
+        return fingerprint(own_code(Own()))
+
+    assert digest(2) == digest(2) != digest(4)

@@ -84,13 +84,13 @@ def test_a_null_reads_obs(batches):
     assert plain.p.max() == 0.01 and within.nw.min() > 0.9 and within.p.mean() > 0.2
 
 
-@pytest.mark.parametrize("step, memory", [(1, None), (-1, 3000)])
+@pytest.mark.parametrize("step, memory", [(1, None), (-1, 3000), (0.5, None)])
 def test_a_nulls_rows_must_exist(batches, step, memory):
     class OffByOne(jg.nulls.Reordering):
         def rows(self, genes, numbers, shape):
             return jg.nulls.Permute().rows(genes, numbers, shape) + step
 
-    with pytest.raises(RuntimeError, match="whole numbers from 0 to 29"):
+    with pytest.raises(ValueError, match=r"^The null .* whole numbers from 0 to 29\."):
         jg.confidence(batches, "correlation", null=OffByOne(), memory=memory)
 
 
