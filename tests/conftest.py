@@ -14,21 +14,21 @@ SLOW_CASES = {
     "test_(array_level|the_seed|regulators_and|three_genes|sparse_data_in)": (
         "genie3|spike_slab|least_squares|consensus|clr|dbn|lasso|tigress|mider"
     ),
-    "test_scores_are_consistent": "genie3",
-    "test_the_rules_hold_in_a_screen": "lasso|least_squares",
+    "test_(scores_are_consistent|column_order)": "genie3",
+    "test_the_rules_hold_in_a_screen": "lasso|least_squares|knockdown",
     "test_kernels_lower": ".*pooled",
-    "test_q_calls_nothing": "genie3|consensus|lasso|clr",
-    "test_honest_in": "genie3|consensus|mider|lasso|tigress",
+    "test_q_calls_nothing": "genie3|consensus|mider|lasso|tigress|clr",
+    "test_honest_in": "genie3|consensus|mider|lasso|tigress|clr",
     "test_honest_among": "genie3|consensus|mider|lasso|tigress|clr|ridge",
-    "test_honest_on": "genie3|consensus|mider|lasso|tigress|clr|ridge|dyngenie3|dbn",
+    "test_honest_on": r"(?!correlation|lagged)\w+",
     "test_importances_match_scikit_learn": "shape[012]",
     "test_both_importances_match_the_reference": r"(?!21x5)\w+",
     "test_levels_scores_and_parents_match_banjo": "optional",
     "test_a_point_agrees_with_a_single_run": "mider|banjo",
     "test_it_scores_like_the_built_in_method": "auto|pooled",
-    "test_binned_ranks_and_q_do_not_depend": "auto",
+    "test_a_result_takes_under_60_bytes": "knockdown",
     "test_the_examples_of_a_page_run": (
-        "stimulus|simulation|networks|pictures|analyses|fitting"
+        "stimulus|simulation|networks|pictures|analyses|fitting|screens|methods"
     ),
 }
 SLOW = re.compile(

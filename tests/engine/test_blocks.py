@@ -28,6 +28,7 @@ def widths(monkeypatch):
 
 
 @pytest.mark.parametrize("null", ["auto", "permute"])
+@pytest.mark.slow
 def test_binned_ranks_and_q_do_not_depend_on_blocks(widths, null):
     x = sparse.csr_array(RNG(0).poisson(1, (50, 150)) * RNG(1).random((50, 150)))
     options = {"regulators": range(20), "n_nulls": 30, "null": null}

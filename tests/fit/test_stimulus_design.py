@@ -48,6 +48,7 @@ def family_of(nodes):
     return ascent.Family(surrogate.overlaps(JUMPS), np.array([0.0, 1.0]), receiving)
 
 
+@pytest.mark.slow
 def test_the_design_beats_every_standard_profile_on_other_kinetics(notebook):
     design = notebook["design"]
     assert not set(design.sweep.k_a.values) & set(notebook["K"])

@@ -98,6 +98,7 @@ def test_bad_input_is_refused_before_compiling(shape, options, message):
     assert not seen
 
 
+@pytest.mark.slow
 def test_undefined_weights_are_not_hidden():
     class Broken(jg.Method):
         def fit(self, regulators, targets, candidates, key):
@@ -211,6 +212,7 @@ def test_a_null_that_is_the_data_ties_with_them():
     assert r.es.max() == pytest.approx(59 / 60) and not (r.q < r.p).any()
 
 
+@pytest.mark.slow
 def test_a_gene_seen_once_cannot_beat_every_null():
     x = RNG(0).normal(size=(20, 4))
     x[:, 1] = np.eye(20)[3]

@@ -68,6 +68,7 @@ def test_equal_values_are_never_split_apart():
 
 
 @pytest.mark.parametrize("n", [17, 700])
+@pytest.mark.slow
 def test_trees_grow_until_all_variance_is_explained(n):
     w = weights(network(n, 5), jg.Genie3(n_trees=3, extra_trees=True))
     np.testing.assert_allclose(w.sum(0), 1, atol=1e-3)

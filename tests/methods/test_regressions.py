@@ -50,6 +50,7 @@ def screen():
     return jg.Expression(changes, design=design)
 
 
+@pytest.mark.slow
 def test_a_screen_is_regressed_on_its_design(screen):
     y, p = screen.values, screen.design
     z, per_unit = standard(y), OFF / y.std(0)[:, None]
@@ -130,6 +131,7 @@ def test_bad_penalties_are_refused(samples):
         jg.Ridge(-1)
 
 
+@pytest.mark.slow
 def test_a_users_factorisation_does_not_hang_the_cores():
     class Partial(jg.Method):
         def fit(self, regulators, targets, candidates, key):

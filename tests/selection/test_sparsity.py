@@ -62,6 +62,7 @@ def test_fold_changes_and_their_noise():
 
 
 @pytest.mark.parametrize("replicates", [1, 3])
+@pytest.mark.slow
 def test_knockdown_finds_direct_links_and_prunes_the_rest(replicates):
     r = jg.confidence(screen(design=DESIGN[: N * replicates]), n_nulls=20)
     assert r.method == "knockdown"

@@ -137,6 +137,7 @@ def test_the_hidden_node_is_the_unshuffled_stimulus():
     np.testing.assert_array_equal(hidden.es[:5, :5], plain.es[:5, :5])
 
 
+@pytest.mark.slow
 def test_custom_parts_use_the_built_in_nulls():
     motif = jg.Motif(jg.Motif.of("FF").edges, name="mine")
     gate = jg.Gate(lambda a, b: a + b - a * b, name="or")
