@@ -1,26 +1,30 @@
 import os
 import re
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
-# Compiling is most of the cost. This spares LLVM's slowest passes, and none of XLA's.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
+# Compiling is most of the cost. These flags spare LLVM's slowest passes, and none of
+# XLA's. `XLA_FLAGS=` runs the tests with the compiler as users have it.
+FLAGS = "--xla_backend_optimization_level=1"
+if version("jaxlib").startswith("0.10."):  # Its older code generator is a third faster.
+    FLAGS += " --xla_cpu_use_fusion_emitters=false"
+    FLAGS += " --xla_cpu_parallel_codegen_split_count=1"
+os.environ.setdefault("XLA_FLAGS", FLAGS)
 
 # The cases of a test that are marked slow: they repeat a check at a shape, or for a
 # method, that is costly to compile. CI and `-m slow` run them.
 SLOW_CASES = {
-    r"test_contract\.py.*": "spearman|lasso_at|dyngenie3|lagged|reversed",
-    "test_(array_level|the_seed|regulators_and|three_genes|sparse_data_in)": (
-        "genie3|spike_slab|least_squares|consensus|clr|dbn|lasso|tigress|mider"
+    r"test_(contract|calibration)\.py.*": (
+        "spearman|lasso_at|dyngenie3|lagged|reversed|genie3|least_squares|consensus"
+        "|clr|dbn|lasso|tigress|mider|knockdown"
     ),
-    "test_(scores_are_consistent|column_order)": "genie3",
-    "test_the_rules_hold_in_a_screen": "lasso|least_squares|knockdown",
+    "test_(array_level|the_seed|regulators_and|three_genes|sparse_data_in)": (
+        "spike_slab"
+    ),
     "test_kernels_lower": ".*pooled",
-    "test_q_calls_nothing": "genie3|consensus|mider|lasso|tigress|clr",
-    "test_honest_in": "genie3|consensus|mider|lasso|tigress|clr",
-    "test_honest_among": "genie3|consensus|mider|lasso|tigress|clr|ridge",
-    "test_honest_on": r"(?!correlation|lagged)\w+",
+    "test_honest_(among|on)": r"(?!correlation)\w+",
     "test_importances_match_scikit_learn": "shape[012]",
     "test_both_importances_match_the_reference": r"(?!21x5)\w+",
     "test_levels_scores_and_parents_match_banjo": "optional",
