@@ -57,6 +57,7 @@ if __name__ == "__main__":
         parser.error(f"unknown groups {sorted(unknown)}; see --help")
     # Some groups start processes of their own, which must find room on the device.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    os.environ.setdefault("XLA_FLAGS", "")  # Or the tests would use a quicker compiler.
     passed, checked = check() if "checks" in names else (True, "")
     top = [in_new_process(device), checked, "", line(*HEADING), line(*["---"] * 7)]
     print(*top, sep="\n", flush=True)

@@ -281,6 +281,7 @@ def script():
     return runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "findings.py")
 
 
+@pytest.mark.slow
 def test_the_findings_script_sees_a_planted_change(script):
     main = made_up(
         method=["any"],
@@ -299,6 +300,7 @@ def test_the_findings_script_sees_a_planted_change(script):
             assert "**reproduces** (yes: mider) | **does not reproduce**" in text
 
 
+@pytest.mark.slow
 def test_the_findings_script_sees_planted_interventions(script):
     second = made_up(method=["any"], profile=["step", "ramp_up", "step_up"])
     flat = second.iw * 0

@@ -62,6 +62,7 @@ def test_the_design_beats_every_standard_profile_on_other_kinetics(notebook):
     assert notebook["by_profile"].idxmax() == "designed"
 
 
+@pytest.mark.slow
 def test_the_picture_shows_the_design(notebook):
     shape, scores = fitting.stimulus(notebook["design"]).axes
     sampled = jg.stimulus(notebook["design"].profile).sel(time=[1, 3, 5, 7, 9])

@@ -172,6 +172,7 @@ def test_clr_matches_its_definition():
     np.testing.assert_allclose(jg.infer(x, "clr"), np.hypot(z, z.T), atol=1e-8)
 
 
+@pytest.mark.slow
 def test_consensus_is_the_mean_rank():
     data = in_time(RNG(0).normal(size=(3, 12, 5)))
     members = ["spearman", jg.Lagged("correlation"), jg.Reversed("mider")]

@@ -62,6 +62,7 @@ def state(data, row=0):
 
 
 @pytest.mark.parametrize("kind, left", [("knockdown", 0.5), ("Knockouts", 0)])
+@pytest.mark.slow
 def test_steady_states_end_the_path_from_the_wild_type(model, kind, left):
     basal = [gene.levels[0] for gene in model.parts]
     wild_type = integrated(model, np.tile(basal, 2), 20_000)

@@ -80,6 +80,7 @@ def test_responses_alone_get_benjamini_hochberg():
 
 
 @pytest.mark.parametrize("replicates", [1, 3])
+@pytest.mark.slow
 def test_knockdown_calls_nothing_in_noise_of_any_size(replicates):
     rng, design = np.random.default_rng(0), DESIGN[: N * replicates]
 
