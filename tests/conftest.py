@@ -25,6 +25,7 @@ SLOW_CASES = {
     ),
     "test_kernels_lower": ".*pooled",
     "test_honest_(among|on)": r"(?!correlation)\w+",
+    "test_q_calls_nothing": r"(?!correlation)\w+-[25]",
     "test_importances_match_scikit_learn": "shape[012]",
     "test_both_importances_match_the_reference": r"(?!21x5)\w+",
     "test_levels_scores_and_parents_match_banjo": "optional",

@@ -1,5 +1,7 @@
 """Default p-values are honest, and have power."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,19 +30,6 @@ METHODS = STATIC | DYNAMIC
 MOST_FALSE = 0.08
 N_SERIES = [1, 2, 3, 5, 10]
 LEFT, RIGHT = range(12), range(12, 24)
-
-
-def grid(names, sizes, usual):
-    """Each size compiles apart, so most methods get only the usual ones by default."""
-    return [
-        pytest.param(
-            name,
-            size,
-            marks=[] if size in usual or name == "correlation" else pytest.mark.slow,
-        )
-        for name in names
-        for size in sizes
-    ]
 
 
 def share_called(datasets, method, **roles):
@@ -82,7 +71,7 @@ def test_honest_among_coexpressed_regulators(name):
     assert max(called[:, :25].mean(), called[:, 25:].mean()) <= MOST_FALSE
 
 
-@pytest.mark.parametrize("name, n_series", grid(METHODS, N_SERIES, usual=[2]))
+@pytest.mark.parametrize("name, n_series", list(product(METHODS, N_SERIES)))
 def test_honest_on_autoregressive_series(name, n_series):
     datasets = (in_time(autoregressive(RNG(seed), n_series, 24)) for seed in range(12))
     assert (
@@ -91,7 +80,7 @@ def test_honest_on_autoregressive_series(name, n_series):
     )
 
 
-@pytest.mark.parametrize("name, n_series", grid(METHODS, N_SERIES, usual=[2]))
+@pytest.mark.parametrize("name, n_series", list(product(METHODS, N_SERIES)))
 def test_honest_on_genes_of_different_networks(name, n_series, data_dir):
     networks = [dream(data_dir, n).values.reshape(10, 21, 100) for n in (1, 2, 3)]
 
@@ -115,7 +104,7 @@ def test_plain_shuffling_is_dishonest_on_time_courses():
     assert share_called(datasets, "correlation", null="permute") > 0.2
 
 
-@pytest.mark.parametrize("name, n_series", grid(STATIC, [0, 2, 5], usual=[0]))
+@pytest.mark.parametrize("name, n_series", list(product(STATIC, [0, 2, 5])))
 def test_q_calls_nothing_in_null_data(name, n_series):
     def selects(seed):
         rng = RNG(seed)
