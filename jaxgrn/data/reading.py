@@ -17,9 +17,9 @@ from ..core.expression import Expression
 from ..core.labels import Axis, is_control
 from ..core.naming import did_you_mean, lookup, quoted
 from ..core.settings import is_several, require_type
-from . import arrays, workbooks
+from . import arrays, formats, workbooks
 from . import headings as says
-from .cells import along_pseudotime, from_anndata, load_h5ad, read_pseudotime
+from .cells import along_pseudotime, from_anndata, read_pseudotime
 from .changes import over_wild_type
 from .courses import in_series
 from .design_sources import genes_in_design, read_design, with_design
@@ -34,12 +34,6 @@ Names = str | Sequence[str]
 
 _AXES: dict[str, Axis] = {"rows": "rows", "columns": "columns"}
 _WORDS = "diagonal", "labels", "none"  # Never the names of files.
-_UNREADABLE = {
-    **dict.fromkeys([".rdata", ".rda", ".rds"], "In R, save the table with write.csv"),
-    **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], "Save it as .xlsx or .csv"),
-    **dict.fromkeys([".h5", ".loom", ".mtx"], "Convert it to .h5ad with Scanpy"),
-    **dict.fromkeys([".pkl", ".pickle", ".parquet"], "Save it as .csv or .npz"),
-}
 
 
 def read(
@@ -167,16 +161,12 @@ def _open(source: Any, given: _Options, wild_type: Any) -> tuple[Draft, _Options
         return _from_memory(source, given), given, wild_type
     file = Path(source).expanduser()
     suffix = file.suffix.lower()
-    if suffix in _UNREADABLE:
-        raise ValueError(
-            f"{source}: cannot read {suffix} files. {_UNREADABLE[suffix]}."
-        )
     if suffix in arrays.SUFFIXES:
         return _open_arrays(file, given, wild_type)
     given = _with_files(given)
-    if suffix == ".h5ad":
-        with about(source):
-            return _from_memory(load_h5ad(file), given), given, wild_type
+    with about(source):
+        if (loaded := formats.load(file)) is not None:
+            return _from_memory(loaded, given), given, wild_type
     with open_table(source, given.sheet) as (text, layout):
         if suffix not in workbooks.SUFFIXES:
             given.refuse("a text file", "sheet")
