@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from .cells import load_h5ad
+from .anndata_files import load_h5ad
 
 _UNREADABLE = {
     **dict.fromkeys([".rdata", ".rda", ".rds"], "In R, save the table with write.csv"),
