@@ -9,7 +9,7 @@ import jaxgrn as jg
 
 ROOT = Path(jg.__file__).parent
 ORDER = (
-    "core data _xla nulls methods scoring engine simulation inference networks "
+    "core preparation data _xla nulls methods scoring engine simulation inference networks "
     "analyses study selection fit plot browser demo cli __main__"
 )
 

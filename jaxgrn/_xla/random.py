@@ -72,9 +72,7 @@ def permutations(
     """A random order of `range(n)` for each stream. `held` numbers keep their place."""
     place = jax.lax.broadcasted_iota(jnp.int32, (n, *stream.shape), 0)
     if held is None:
-        return (
-            _by_sorting(stream, n) if n <= MOST_SORTED else _rotated(stream, place, n)
-        )
+        return _by_sorting(stream, n) if n <= MOST_SORTED else rotated(stream, place, n)
     # Held numbers take the last places, and the others the first, both in order.
     n_held = jax.lax.associative_scan(jnp.add, held.astype(jnp.int32))
     n_free, own = n - n_held[-1:], positions(held)
@@ -84,8 +82,24 @@ def permutations(
     if n <= MOST_SORTED:
         return pick(_by_sorting(stream, n, held), slot)
     listed = jnp.put_along_axis(jnp.zeros_like(own), slot, own, 0, inplace=False)
-    dealt = _rotated(stream, jnp.where(held, 0, slot), n_free.clip(1))
+    dealt = rotated(stream, jnp.where(held, 0, slot), n_free.clip(1))
     return jnp.where(held, place, pick(listed, dealt))
+
+
+def permutations_within(
+    stream: Stream, start: Int32[Array, " n"], size: Int32[Array, " n"]
+) -> Int32[Array, "n ..."]:
+    """Likewise within runs of `range(n)`, given the start and size of each one's."""
+    n, lanes = len(start), (1,) * stream.ndim
+    start, size = (x.reshape(n, *lanes) for x in (start, size))
+    if n > MOST_SORTED:
+        return start + rotated(stream, positions(start) - start, size, start)
+    # A key is a random point in its run, as a fixed-point number, and then a position.
+    bits = (n - 1).bit_length()
+    fraction = 31 - 2 * bits
+    point = (start << fraction) + below(sequence(stream, n), size << fraction)
+    point = jnp.minimum(point, ((start + size) << fraction) - 1)
+    return sort(point << bits | positions(point)) & (1 << bits) - 1
 
 
 def _by_sorting(stream: Stream, n: int, last: Array | None = None) -> Array:
@@ -96,19 +110,23 @@ def _by_sorting(stream: Stream, n: int, last: Array | None = None) -> Array:
     return sort((bits & ~low) | positions(bits)) & low
 
 
-def _rotated(stream: Stream, place: Array, n: ArrayLike) -> Int32[Array, "n ..."]:
+def rotated(
+    stream: Stream, place: Array, n: ArrayLike, label: Array | None = None
+) -> Int32[Array, "n ..."]:
     """Where a keyed bijection of `range(n)` takes each place, with no sort.
 
     The numbers fill a square grid, whose last row may be short. Each row is rotated by
     a random amount of its own, then each column, several times: a Feistel network.
+    Places with different labels get different bijections.
     """
     n = jnp.asarray(n, jnp.int32)
     bits = (32 - jax.lax.clz(n)) >> 1
     width, full_rows, rest = 1 << bits, n >> bits, n & (1 << bits) - 1
     row, column = place >> bits, place & width - 1
+    salt = np.uint32(0) if label is None else jax.lax.optimization_barrier(_salt(label))
 
     def rotate(x: Array, length: Array, line: Array, key: Stream) -> Array:
-        x = x + below(_mix(key[None] + line.astype(jnp.uint32)), length)
+        x = x + below(_mix(key[None] + (line.astype(jnp.uint32) + salt)), length)
         return jnp.where(x < length, x, x - length)
 
     keys = jax.lax.optimization_barrier(sequence(stream, 2 * _ROUNDS))

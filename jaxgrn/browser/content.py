@@ -8,7 +8,7 @@ import numpy as np
 from ..core.naming import a_few
 from .blocks import Block
 
-_UNSHOWN = {"genes", "flat_genes", "identity", "jaxgrn_format"}
+_UNSHOWN = {"genes", "flat_genes", "rare_genes", "identity", "jaxgrn_format"}
 
 
 class Content(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .axes import has_labels, in_sample_order
+from .guides import Guides, guide_targets
 from .labels import perturbed_by
 from .matrices import (
     Matrix,
@@ -62,11 +63,30 @@ def lists_names(design: Any) -> bool:
     return is_flat and any(isinstance(item, str | None) for item in design)
 
 
+def by_guides(
+    design: Any, genes: Sequence[str], samples: Sequence[str] | None
+) -> tuple[Any, Guides | None]:
+    """If a design names single cells' guides: their measured targets, and all of them."""
+    if not lists_names(design):
+        return design, None
+    if isinstance(design, pd.Series) and _shares_labels(design, samples):
+        design = in_sample_order(design, samples or (), "The design")
+    known = set(genes)
+    hits = guide_targets(list(design), known)
+    if (guides := Guides.of_targets(hits)) is None:
+        return design, None
+    return ["+".join(filter(known.__contains__, hit or ())) for hit in hits], guides
+
+
+def sign_of(effect: Effect) -> float:
+    return lookup(effect, _SIGNS, "`effect`")
+
+
 def directed(design: Matrix, effect: Effect | None) -> Matrix:
     """Give every perturbation the sign of `effect`, if there is one."""
     if effect is None:
         return design
-    sign = lookup(effect, _SIGNS, "`effect`")
+    sign = sign_of(effect)
     if design.min() < 0 < design.max():
         raise ValueError(
             "The design both lowers and raises genes, so leave `effect` out."

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from . import axes, designs
+from .guides import Guides
 from .matrices import Matrix, count_nonzero, dense, find_gaps, read_only, stacked
 from .naming import a_few, count
 from .series import is_list_of, series_times, stack_series
@@ -28,7 +29,8 @@ class Expression:
             `values`, a new series starts wherever the times go back.
         design: [sample, gene], -1 where a gene was knocked down and +1 where raised.
             Also a DataFrame with some of the genes; "diagonal", if row i perturbs gene
-            i; or each sample's gene by name: "A", "A+B", or None or "control".
+            i; or each sample's gene by name: "A", "A+B", or None or "control". In a
+            screen of single cells the names may be guides', or of unmeasured genes.
         samples: one label per sample.
         obs: a DataFrame that describes the samples. Its rows are matched by label if
             both sides have labels, and else by position.
@@ -39,6 +41,7 @@ class Expression:
     series one after another, and `times` as one rising array per series. Sparse
     `values` are a `csc_array`, in float32 if that loses nothing. `design` is a float64
     `csc_array` if it or the values came sparse. `obs` is always a DataFrame.
+    `guides` is None but for a screen of single cells.
     """
 
     values: Matrix
@@ -47,6 +50,7 @@ class Expression:
     design: Matrix | None
     samples: tuple[str, ...] | None
     obs: pd.DataFrame
+    guides: Guides | None
 
     def __init__(
         self,
@@ -83,12 +87,23 @@ class Expression:
                 f"{list_gaps(matrix, self.genes, self.samples)} Fill them in, or drop "
                 "those genes or samples, as `read` does with its option `missing`."
             )
-        fields["design"] = self._checked_design(design, effect)
+        guides = None
+        if times is None and design is not None:
+            design, guides = designs.by_guides(design, self.genes, self.samples)
+        fields["design"] = matrix = self._checked_design(design, effect)
+        if guides is not None:
+            guides = guides._replace(sign=designs.sign_of(effect or "lower"))
+        elif times is None and matrix is not None:
+            guides = Guides.of_design(matrix, self.genes)
+        fields["guides"] = guides
 
     def describe(self) -> str:
         """Say what the data is: "100 genes, 10 series of 21 points"."""
         parts = [count(len(self.genes), "gene"), self._describe_samples()]
-        if self.design is not None and count_nonzero(self.design).any():
+        if self.guides is not None:
+            how = "knocked down" if self.guides.sign < 0 else "raised"
+            parts.append(f"{count(len(self.guides.targets), 'gene')} {how}")
+        elif self.design is not None and count_nonzero(self.design).any():
             parts.append(designs.summary(self.design))
         return ", ".join(parts)
 

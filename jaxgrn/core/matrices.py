@@ -1,6 +1,6 @@
 """[sample, gene] matrices, dense or sparse. SciPy is imported only for sparse ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -52,6 +52,30 @@ def count_nonzero(matrix: Matrix) -> np.ndarray:
     if is_sparse(matrix):
         return np.diff(matrix.tocsc().indptr).astype(int)
     return np.count_nonzero(matrix, axis=0)
+
+
+def nonzero_entries(matrix: Matrix) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The rows and float64 values of the entries that are not 0, some at a time."""
+    if not is_sparse(matrix):
+        for genes in blocks(matrix, np.arange(matrix.shape[1])):
+            part = columns(matrix, genes).T
+            yield part.nonzero()[1], part[part != 0]
+        return
+    for first in range(0, matrix.nnz, _BLOCK_VALUES):
+        some = slice(first, first + _BLOCK_VALUES)
+        yield matrix.indices[some], matrix.data[some].astype(float)
+
+
+def map_nonzero(
+    matrix: Matrix, function: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> Matrix:
+    """Apply `function(rows, values)`, which keeps 0 at 0. Indices are shared."""
+    if not is_sparse(matrix):
+        return function(np.arange(len(matrix))[:, None], matrix)
+    data, first = np.empty_like(matrix.data), 0
+    for rows, values in nonzero_entries(matrix):
+        data[first : (first := first + len(rows))] = function(rows, values)
+    return type(matrix)((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def find_gaps(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:

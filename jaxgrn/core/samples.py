@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int32, PyTree, Shaped, UInt32
 
 from .screens import FEW_EXPERIMENTS, experiments
+from .strata import MANY_ORDERS, Pools, Strata
 from .timeline import Timeline
 
 # A gene is flat if it spans no more than this share of its level.
@@ -53,6 +54,7 @@ class Shape(NamedTuple):
     targets: int
     timeline: Timeline | None
     screen: Screen | None = None
+    orders: int = MANY_ORDERS  # The ways to shuffle within strata, if these are few.
 
     @property
     def is_lagged(self) -> bool:
@@ -106,6 +108,7 @@ class Samples(eqx.Module):
     times: Float[Array, " sample"] | None
     obs: dict[str, Shaped[Array, " sample"]]  # Numbers, or codes for text.
     inputs: Inputs  # What is known of each edge beforehand.
+    strata: Strata | Pools | None  # What a null keeps apart, if anything.
     timeline: Timeline | None = eqx.field(static=True)
     screen: Screen | None = eqx.field(static=True)
     # Whether `sources` and `targets` are equal, so that work on them can be shared.
@@ -201,6 +204,7 @@ class Roles(eqx.Module):
     times: Float[Any, " sample"] | None = None
     obs: dict[str, Shaped[Any, " sample"]] = eqx.field(default_factory=dict)
     inputs: Inputs = eqx.field(default_factory=dict)
+    strata: Strata | Pools | None = None
     timeline: Timeline | None = eqx.field(static=True, default=None)
     screen: Screen | None = eqx.field(static=True, default=None)
 
@@ -219,6 +223,10 @@ class Roles(eqx.Module):
             return cls(ids, sources, targets, design, joined, timeline=timeline)
         screen = None if design is None else Screen.of(design, sources)
         return cls(ids, sources, targets, design if screen else None, screen=screen)
+
+    def shape(self, samples: int, sources: int, targets: int) -> Shape:
+        orders = getattr(self.strata, "orders", MANY_ORDERS)
+        return Shape(samples, sources, targets, self.timeline, self.screen, orders)
 
     def samples(
         self,
@@ -247,6 +255,7 @@ class Roles(eqx.Module):
             self.times,
             self.obs,
             self.inputs,
+            self.strata,
             self.timeline,
             self.screen,
             mirrored=self.sources is None and self.targets is None,

@@ -1,10 +1,13 @@
 """`Timeline`: which samples follow one another in time."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+
+ENOUGH_ORDERS = 28  # With fewer arrangements, p <= 0.05 is out of reach of 100 nulls.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -12,7 +15,7 @@ class Timeline:
     """How consecutive samples form time series."""
 
     lengths: tuple[int, ...]
-    groups: tuple[int, ...]  # Series of one group have the same time points.
+    groups: tuple[int, ...]  # Series of one group have the same times and condition.
     # Set where several timelines must be rotated by the same offsets.
     period: int | None = None
     paired: bool = False  # Whether each sample already joins two points in time.
@@ -50,6 +53,18 @@ class Timeline:
         """The series of each group."""
         groups = np.array(self.groups)
         return [np.flatnonzero(groups == g).astype(np.int32) for g in np.unique(groups)]
+
+    @property
+    def orders(self) -> int:
+        """The ways to reorder whole series within their groups.
+
+        Steady states are shuffled too, but do not count: they tell nothing of series.
+        """
+        return math.prod(
+            math.factorial(min(len(group), 20))
+            for group in self.alike
+            if self.lengths[group[0]] > 1
+        )
 
     def transitions(
         self, lag: int, steady: bool = False

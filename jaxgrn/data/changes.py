@@ -10,7 +10,9 @@ from ..core.expression import Expression
 from ..core.limits import require_room
 from ..core.matrices import Matrix, dense, floats, is_sparse
 from ..core.naming import quoted
+from ..core.notices import note
 from ..core.settings import require_count, require_range
+from ..preparation import counts
 from .objects import from_object
 
 _FLOOR = 1e-7  # A knocked-out gene has no logarithm.
@@ -53,8 +55,13 @@ def over_wild_type(
             f"The wild type's highest level is {levels[1].max():g}, and levels below "
             f"{_FLOOR:g} count as none. Multiply it and the data by one large number."
         )
-    after, before = (np.log2(np.maximum(x, _FLOOR)) for x in levels)
-    changes = np.tile(after - before, (replicates, 1))
+    if n_genes >= counts.FEWEST_GENES and counts.is_whole(levels[0]):
+        note("Took the values as counts, and corrected their fold changes for depth.")
+        changes = counts.fold_changes(*levels)
+    else:
+        after, before = (np.log2(np.maximum(x, _FLOOR)) for x in levels)
+        changes = after - before
+    changes = np.tile(changes, (replicates, 1))
     if snr is not None:
         noise = np.random.default_rng(seed).standard_normal(changes.shape)
         changes += noise_level(changes, snr) * noise

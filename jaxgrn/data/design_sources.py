@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.designs import design_matrix, directed, lists_names
-from ..core.labels import heads_genes, name_genes, perturbed_by
+from ..core.axes import in_sample_order
+from ..core.designs import by_guides, design_matrix, directed, lists_names
+from ..core.labels import heads_genes, matcher, name_genes, perturbed_by
 from ..core.matrices import is_sparse
 from ..core.naming import quoted
 from ..core.notices import note
@@ -18,6 +19,10 @@ from .draft import Draft
 from .files import FilePath, about, unprotected
 from .layout import is_value
 from .tables import open_table, parse_table
+
+_heads_guides = matcher(
+    r"(guide|s?grna|feature[ _.]?call|gene)s?([ _.]?(ids?|names?|identity|targets?))?"
+)
 
 
 def read_design(path: FilePath) -> Any:
@@ -77,7 +82,15 @@ def with_design(draft: Draft, design: Any) -> Draft:
     if design is None or (isinstance(design, str) and design == "none"):
         return draft
     samples = None if draft.samples is None else list(map(str, draft.samples))
+    if (
+        isinstance(design, pd.Series)
+        and samples
+        and not design.index.isin(samples).any()
+    ):
+        design = design.tolist()
+    named = design
     try:
+        design, guides = by_guides(design, draft.genes, samples)
         matrix = design_matrix(
             _samples_in_rows(design, draft), draft.values, draft.genes, samples
         )
@@ -85,12 +98,19 @@ def with_design(draft: Draft, design: Any) -> Draft:
         opt_out = " To read no design, pass design='none'." * (heading is not None)
         raise ValueError(f"{error}{opt_out}") from None
     effect: Any = "raise" if says.heads_raising(heading) else None
-    return replace(draft, design=directed(matrix, effect))
+    draft = replace(draft, design=directed(matrix, effect), effect=effect)
+    if guides is None:
+        return draft
+    if isinstance(named, pd.Series) and samples:
+        named = in_sample_order(named, samples, "The design")
+    return replace(draft, guides=np.array(list(named), object))
 
 
 def _naming_notes(draft: Draft) -> str | None:
     """The column that names the perturbed genes, or "labels" if the row labels do."""
     genes, headed = set(draft.genes), draft.headed(says.heads_design)
+    if (guides := _guide_column(draft)) is not None:
+        return guides
     naming = [
         name
         for name in headed
@@ -118,6 +138,21 @@ def _naming_notes(draft: Draft) -> str | None:
             )
             return name
     return None
+
+
+def _guide_column(draft: Draft) -> str | None:
+    """In a screen of single cells, the column that gives their targets most plainly."""
+    genes, found = set(draft.genes), {}
+    for name, column in draft.notes.items():
+        is_headed = says.heads_design(name) or _heads_guides(name)
+        if column.dtype.kind != "O" or not (is_headed or says.heads_group(name)):
+            continue
+        if guides := by_guides(column.astype(object).tolist(), draft.genes, None)[1]:
+            measured = len(genes.intersection(guides.targets))
+            # Treatments have controls too, but are no genes.
+            if is_headed or 2 * measured >= len(guides.targets):
+                found[name] = measured, len(guides.targets) > 1, -column.nunique()
+    return max(found, key=found.__getitem__, default=None)
 
 
 def _samples_in_rows(design: Any, draft: Draft) -> Any:

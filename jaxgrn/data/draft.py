@@ -21,6 +21,7 @@ class Draft:
         values: dense, or sparse as CSR or CSC.
         notes: the columns that describe the samples, such as their condition.
         series: for each sample, the number of its series.
+        guides: in a screen of single cells, each one's label, and their `effect`.
         transposed: whether the file had the genes in rows.
         independent: whether a column of times must not make series of the samples.
     """
@@ -32,6 +33,8 @@ class Draft:
     series: np.ndarray | None = None
     times: np.ndarray | None = None
     design: Matrix | None = None
+    guides: np.ndarray | None = None
+    effect: Effect | None = None
     transposed: bool = False
     independent: bool = False
 
@@ -57,7 +60,7 @@ class Draft:
 
     def rows(self, chosen: np.ndarray) -> Self:
         """Keep the samples at these positions, in this order."""
-        names = "values", "samples", "series", "times", "design"
+        names = "values", "samples", "series", "times", "design", "guides"
         kept = {
             name: array[chosen]
             for name in names
@@ -77,12 +80,13 @@ class Draft:
         # A column with no heading holds the samples' labels, or numbers the rows.
         headings = self.notes.columns
         obs = self.notes.loc[:, (headings != "") & ~headings.duplicated()]
+        by_guides = self.guides is not None and times is None
         return Expression(
             self.values,
             self.genes,
             times,
-            self.design,
+            list(self.guides) if by_guides else self.design,  # type: ignore[arg-type]
             samples=self.samples,
             obs=None if obs.empty else obs,
-            effect=effect,
+            effect=effect or (self.effect if by_guides else None),
         )

@@ -1,6 +1,7 @@
 """One dataset, dense or sparse, from which dense blocks are cut; and its edges."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class Dataset:
 
     values: Any
     design: Any
-    baseline: np.ndarray  # Subtracted from each gene.
+    correct: Callable[[np.ndarray, np.ndarray], np.ndarray]  # Dense columns, by gene.
     names: np.ndarray
     moving: np.ndarray  # The genes that are not flat.
     sources: np.ndarray  # Those of them that have each role.
@@ -37,7 +38,7 @@ class Dataset:
     @property
     def shape(self) -> Shape:
         sizes = self.values.shape[0], len(self.sources), len(self.targets)
-        return Shape(*sizes, self.context.timeline, self.context.screen)
+        return self.context.shape(*sizes)
 
     def whole(self, bystanders: bool = False) -> Block:
         """The whole network; with `bystanders`, the genes that have no role too."""
@@ -57,9 +58,9 @@ class Dataset:
         return self._block(genes, *places, inputs=inputs)
 
     def _block(self, genes: np.ndarray, *places: Any, inputs: dict) -> Block:
-        values = columns(self.values, genes)
-        if self.baseline.any():
-            values -= self.baseline[genes]
+        # A guide's target that was not measured has no column, and needs no values.
+        held = genes.clip(max=self.values.shape[1] - 1)
+        values = self.correct(columns(self.values, held), held)
         roles = dataclasses.replace(
             self.context,
             ids=self.context.ids[genes],

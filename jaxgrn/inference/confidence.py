@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,13 @@ import xarray as xr
 
 from .._xla.memory import shrinking_to_fit
 from ..core.settings import require_count
+from ..core.strata import Pools
 from ..engine import planning, provenance
 from ..engine.run import observe, run
 from ..methods.base import Method
 from ..nulls.base import Null
-from ..nulls.choice import resolve_null
+from ..nulls.choice import among_controls, resolve_null
+from ..nulls.pooled import Ensemble
 from ..scoring.discovery import DiscoveryRate, pilot_size
 from ..scoring.reducers import EdgeScore, RankScore
 from .problem import Problem
@@ -30,6 +32,8 @@ def infer(
     *,
     regulators: Any = None,
     targets: Any = None,
+    normalize: str = "auto",
+    covariates: str | Sequence[str] = "auto",
     edge_inputs: Mapping[str, Any] | None = None,
     seed: int = 0,
     memory: float | None = None,
@@ -40,7 +44,9 @@ def infer(
     Returns:
         Magnitudes as [source, target]; NaN for self-edges and flat genes.
     """
-    problem = Problem.of(data, method, regulators, targets, edge_inputs)
+    problem = Problem.of(
+        data, method, regulators, targets, edge_inputs, normalize, covariates
+    )
     observed = observe(problem.method, problem.dataset, None, seed, memory, progress)
     matrix = problem.edges.matrix(np.abs(observed.infer()["iw"]))
     return xr.DataArray(matrix, problem.labels, DIMS, "iw", record(problem, seed))
@@ -54,6 +60,8 @@ def confidence(
     null: str | Null | Callable = "auto",
     regulators: Any = None,
     targets: Any = None,
+    normalize: str = "auto",
+    covariates: str | Sequence[str] = "auto",
     edge_inputs: Mapping[str, Any] | None = None,
     seed: int = 0,
     memory: float | None = None,
@@ -71,6 +79,11 @@ def confidence(
         regulators: The genes that may be sources; all by default.
         targets: The genes that may be targets; all by default. Ranks, q and some
             methods' weights depend on the whole network, and so on this choice.
+        normalize: `"auto"` recognises counts and corrects for depth, `"counts"` takes
+            the values as counts, and `"none"` leaves them as they are.
+        covariates: Columns of `obs` whose effects leave the data, and which the nulls
+            keep. `"auto"` finds batches, cell types and the like, and may be listed
+            beside other names. `[]` uses none, and takes replicates as independent.
         edge_inputs: [source, target] matrices by name, for a method or a null that
             reads them.
         seed: Fixes the result.
@@ -85,7 +98,9 @@ def confidence(
         score `ers`, `p`, the false discovery rate `q`, the Monte Carlo error of each
         score (`es_se` and so on), and `selected` where q is at most 0.05.
     """
-    problem = Problem.of(data, method, regulators, targets, edge_inputs)
+    problem = Problem.of(
+        data, method, regulators, targets, edge_inputs, normalize, covariates
+    )
     problem, scheme, n_nulls = with_nulls(problem, data, null, n_nulls, MAX_NULLS)
     require_count("seed", seed, 0)
     traits, least_p = problem.method.traits, 1 / scheme.arrangements(problem.cost.shape)
@@ -124,15 +139,26 @@ def with_nulls(
         null = _study_ensemble(data)
     scheme, names = resolve_null(null, problem.cost.shape), problem.dataset.names
     scheme = scheme.for_data(problem.data, list(names[problem.moving]))
+    if isinstance(problem.dataset.context.strata, Pools):
+        scheme = among_controls(scheme)
+    if isinstance(scheme, Ensemble) and problem.preparation.changes(problem.data):
+        raise ValueError(
+            "An ensemble's datasets are not corrected as the data are. Pass "
+            "normalize='none' and covariates='none', or use the 'auto' null."
+        )
     return problem.reading(scheme.obs), scheme, int(n_nulls)
 
 
 def record(problem: Problem, seed: int) -> dict[str, Any]:
     """What a result says about how it was made."""
+    done = problem.preparation.record
+    rare = set(done.rare)
+    flat = itertools.compress(problem.data.genes, ~problem.moving)
     return {
         "data": problem.data.describe(),
         "genes": list(problem.data.genes),
-        "flat_genes": list(itertools.compress(problem.data.genes, ~problem.moving)),
+        "flat_genes": [gene for gene in flat if gene not in rare],
+        **done.attrs,
         "method": problem.method.name,
         "method_settings": provenance.settings(problem.method),
         "seed": int(seed),

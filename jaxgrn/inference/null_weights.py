@@ -1,6 +1,6 @@
 """`null_weights`: what a few edges weigh in each of the nulls behind their scores."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import equinox as eqx
@@ -31,6 +31,8 @@ def null_weights(
     null: str | Null | Callable = "auto",
     regulators: Any = None,
     targets: Any = None,
+    normalize: str = "auto",
+    covariates: str | Sequence[str] = "auto",
     edge_inputs: Mapping[str, Any] | None = None,
     seed: int = 0,
     memory: float | None = None,
@@ -49,7 +51,9 @@ def null_weights(
         Magnitudes as [edge, null]. Each edge has the coordinates `source`, `target`,
         `iw`, its weight in the data, and `es`, the share of these nulls that it beats.
     """
-    problem = Problem.of(data, method, regulators, targets, edge_inputs)
+    problem = Problem.of(
+        data, method, regulators, targets, edge_inputs, normalize, covariates
+    )
     places = _places(problem, pairs := as_pairs(edges))
     most = _MAX_WEIGHTS // len(pairs)
     problem, scheme, n_nulls = with_nulls(problem, data, null, n_nulls, most)

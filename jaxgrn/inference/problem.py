@@ -2,7 +2,7 @@
 
 import dataclasses
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,17 +11,24 @@ import pandas as pd
 import xarray as xr
 
 from ..core.expression import Expression
+from ..core.guides import SEVERAL, Guides
 from ..core.matrices import extremes, floats
 from ..core.naming import lookup, quoted
-from ..core.samples import Roles, Shape, varies
+from ..core.notices import note
+from ..core.samples import Roles, varies
 from ..core.screens import baseline
+from ..core.strata import Pools, Strata
 from ..data.inputs import as_expression, gene_indices
 from ..engine.dataset import Dataset, Edges
 from ..engine.planning import check_edges
 from ..methods.base import Method
 from ..methods.catalogue import automatic
 from ..methods.contract import Cost
+from ..methods.correlation import Correlation
+from ..methods.knockdown.cells import CellKnockdown
+from ..methods.knockdown.method import Knockdown
 from ..methods.names import method_named
+from ..preparation.prepare import Preparation, prepare
 
 _DECADES, _SCREEN_DECADES = 290, 15
 
@@ -32,11 +39,13 @@ class Problem:
 
     data: Expression
     method: Method
-    sources: np.ndarray  # Columns of the data, flat or not.
+    sources: np.ndarray  # Places in the dataset's names, flat or not.
     targets: np.ndarray
-    moving: np.ndarray  # For each gene, whether it is not flat.
+    moving: np.ndarray  # For each gene, whether it is neither flat nor too rare.
+    acting: np.ndarray  # Whether it can be a source: it moves, or a guide targets it.
     cost: Cost
     dataset: Dataset
+    preparation: Preparation
 
     @classmethod
     def of(
@@ -46,55 +55,67 @@ class Problem:
         regulators: Any = None,
         targets: Any = None,
         edge_inputs: Mapping[str, Any] | None = None,
+        normalize: str = "auto",
+        covariates: Any = "auto",
     ) -> Self:
         data = as_expression(data)
-        sources = gene_indices(data, regulators, "regulators")
+        given = method_named(method, auto=_Undecided)
+        is_screen = data.times is None and data.design is not None
+        tests = is_screen and type(given) in (Knockdown, _Undecided)
         targets = gene_indices(data, targets, "targets")
-        span, names = np.stack(extremes(data.values)), np.array(data.genes, object)
-        moving, ids = varies(span), gene_ids(data.genes)
-        _check_magnitudes(data, np.abs(span).max(0), moving)
-        kept, live = np.flatnonzero(moving), [g[moving[g]] for g in (sources, targets)]
-        design = None if data.design is None else data.design[:, kept]
-        context = Roles.of(ids, kept.searchsorted(live[0]), None, data.times, design)
-        sizes = data.values.shape[0], len(live[0]), len(live[1])
-        shape = Shape(*sizes, context.timeline, context.screen)
-        method = method_named(method, auto=lambda: automatic(shape))
+        span = np.stack(extremes(data.values))
+        _check_magnitudes(data, np.abs(span).max(0), varies(span))
+        prepared = prepare(data, normalize, covariates, tests_cells=tests)
+        guides, moving = prepared.data.guides, prepared.usable
+        if tests and guides:
+            names, sources, acting = _guided(data, guides, regulators)
+            moving = np.append(moving, np.zeros(len(names) - len(moving), bool))
+            given = CellKnockdown()
+        else:
+            if regulators is None and guides:
+                regulators = [g for g in data.genes if g in guides.targets] or None
+            names, acting = np.array(data.genes, object), moving
+            sources, guides = gene_indices(data, regulators, "regulators"), None
+        live = sources[acting[sources]], targets[moving[targets]]
+        ids = gene_ids(list(names))
+        context = _context(prepared, ids, live[0], guides and _places(guides, names))
+        shape = context.shape(prepared.data.values.shape[0], *map(len, live))
+        method = automatic(shape) if isinstance(given, _Undecided) else given
         cost = method.cost(shape)
+        if said := str(prepared.record):
+            note(said)
         if not (shape.sources and shape.targets) or len(np.union1d(*live)) < 2:
             raise ValueError(
                 f"There is no edge to infer ({data.describe()}): it takes a regulator "
                 "and a different target that both vary."
-                + f" These genes are flat: {quoted(names[~moving])}."
+                + f" These genes are flat or too rare: {quoted(names[~moving])}."
                 * (not moving.all())
             )
         check_edges(shape)
-        usual = np.zeros(len(names))
-        if context.screen:  # Its genes are taken as changes from the unperturbed state.
-            usual[kept] = baseline(data.values, data.design, kept)
-        cells = np.ix_(moving[sources], moving[targets])
+        cells = np.ix_(acting[sources], moving[targets])
         inputs = {
             name: _per_edge(name, x, names[sources], names[targets])[cells][..., None]
             for name, x in dict(edge_inputs or {}).items()
         }
         mirrored = method.traits.symmetric and np.array_equal(sources, targets)
         dataset = Dataset(
-            data.values,
-            None if context.design is None else data.design,
-            usual,
+            prepared.data.values,
+            None if context.design is None else prepared.data.design,
+            _correction(prepared, context),
             names,
-            kept,
-            live[0],
-            live[1],
+            np.flatnonzero(moving),
+            *live,
             Edges.of(ids[live[0]], ids[live[1]], mirrored),
             dataclasses.replace(context, sources=None, design=None, inputs=inputs),
         )
-        return cls(data, method, sources, targets, moving, cost, dataset).reading(
-            method.traits.obs
+        problem = cls(
+            data, method, sources, targets, moving, acting, cost, dataset, prepared
         )
+        return problem.reading(method.traits.obs)
 
     def reading(self, labels: Sequence[str]) -> Self:
         """With these columns of `obs` too: numbers as they are, and text as codes."""
-        context, known = self.dataset.context, dict(self.data.obs.items())
+        context, known = self.dataset.context, dict(self.preparation.data.obs.items())
         obs = dict(context.obs)
         for name in labels:
             if not known:
@@ -126,7 +147,7 @@ class Problem:
         """The dataset's edges, among all regulators and targets, flat or not."""
         edges = self.dataset.edges
         cells = np.zeros((len(self.sources), len(self.targets)), bool)
-        cells[np.ix_(self.moving[self.sources], self.moving[self.targets])] = (
+        cells[np.ix_(self.acting[self.sources], self.moving[self.targets])] = (
             edges.cells
         )
         return edges._replace(cells=cells)
@@ -138,6 +159,60 @@ class Problem:
                 matrices = matrices.take(np.cumsum(self.moving[genes]) - 1, axis)
         cells, mirrored = self.edges
         return np.where(cells | cells.T if mirrored else cells, matrices, blank)
+
+
+class _Undecided(Correlation):
+    """Stands for the method "auto" until the data have been prepared."""
+
+
+def _guided(
+    data: Expression, guides: Guides, regulators: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The genes and then the unmeasured targets; the sources; and those with cells."""
+    names = pd.Index(data.genes).union(pd.Index(guides.targets), sort=False)
+    places = names.get_indexer(guides.targets)
+    if regulators is not None:
+        genes = Expression(np.zeros((1, len(names))), names)
+        sources = gene_indices(genes, regulators, "regulators")
+    acting = np.isin(np.arange(len(names)), places[guides.cells[guides.cells >= 0]])
+    return names.to_numpy(object), places if regulators is None else sources, acting
+
+
+def _places(guides: Guides, names: np.ndarray) -> Guides:
+    """With each cell's target numbered by its place among the names."""
+    places = pd.Index(names).get_indexer(guides.targets)
+    cells = np.where(guides.cells < 0, guides.cells, places[guides.cells.clip(0)])
+    return guides._replace(cells=cells)
+
+
+def _context(
+    prepared: Preparation, ids: np.ndarray, sources: np.ndarray, guides: Guides | None
+) -> Roles:
+    """All that is known of the samples. `guides` is for the test of single cells."""
+    data, strata, kept = prepared.data, prepared.strata, np.flatnonzero(prepared.usable)
+    if guides:
+        numbers = pd.Index(sources).get_indexer(guides.cells)
+        cells = np.select(
+            [guides.cells < 0, numbers < 0], [guides.cells, SEVERAL], numbers
+        )
+        strata = np.zeros(len(cells), int) if strata is None else strata
+        return Roles(ids, strata=Pools.of(cells, strata, guides.sign))
+    design = None if data.design is None else data.design[:, kept]
+    return dataclasses.replace(
+        Roles.of(ids, kept.searchsorted(sources), None, data.times, design),
+        strata=None if strata is None else Strata.of(strata),
+        timeline=prepared.timeline,
+    )
+
+
+def _correction(prepared: Preparation, context: Roles) -> Callable:
+    """What is done to the dense columns of some genes before a method sees them."""
+    data, kept = prepared.data, np.flatnonzero(prepared.usable)
+    if prepared.correction or not context.screen:
+        return prepared.correction or (lambda values, genes: values)
+    usual = np.zeros(data.values.shape[1])  # A screen's genes are taken as changes.
+    usual[kept] = baseline(data.values, data.design, kept)
+    return lambda values, genes: np.subtract(values, usual[genes], out=values)
 
 
 def _per_edge(name: str, given: Any, sources: Any, targets: Any) -> np.ndarray:

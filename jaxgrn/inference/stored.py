@@ -103,6 +103,11 @@ class StoredResult(Result):
             "method": problem.method,
             "null": self.null,
         }
+        if (prepared := problem.preparation).changes(problem.data):
+            done = prepared.record.attrs, prepared.correction, prepared.timeline
+            run["data"] = run["data"], done, prepared.data.values, context.strata
+        elif context.strata is not None:
+            run["data"] = run["data"], context.strata
         counts = {name: self.attrs[name] for name in ("n_nulls", "seed")}
         return {name: fingerprint(value) for name, value in run.items()} | counts
 

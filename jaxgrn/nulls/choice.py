@@ -5,10 +5,11 @@ from collections.abc import Callable
 from ..core.naming import lookup
 from ..core.samples import Shape
 from .base import Null
+from .controls import Controls
 from .custom import Custom
 from .permute import Permute, Unperturbed
 from .pooled import Pooled
-from .series import FEW_ARRANGEMENTS, Nudge, Series, Shift, count_orders
+from .series import FEW_ARRANGEMENTS, Nudge, Series, Shift
 
 
 def resolve_null(null: str | Null | Callable, shape: Shape) -> Null:
@@ -32,13 +33,23 @@ def resolve_null(null: str | Null | Callable, shape: Shape) -> Null:
     return lookup(null, schemes, "null")()
 
 
+def among_controls(null: Null) -> Null:
+    """What a shuffle means in a screen of single cells."""
+    if type(null) not in (Permute, Unperturbed, Controls):
+        raise ValueError(
+            "The knockdown test on single cells shuffles guides among them and their "
+            f"controls, so it cannot use the null {null.name!r}. Leave `null` out."
+        )
+    return Controls()
+
+
 def _automatic(shape: Shape) -> Null:
     timeline = shape.timeline
     if shape.screen and shape.screen.sparse:
         return Unperturbed(hold_regulators=True)
     if timeline is None or timeline.longest == 1:
         return Permute(hold_regulators=True)
-    if count_orders(timeline) > FEW_ARRANGEMENTS:
+    if timeline.orders > FEW_ARRANGEMENTS:
         return Series(hold_regulators=True)
     return Nudge(hold_regulators=True)
 

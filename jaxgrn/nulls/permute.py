@@ -3,23 +3,27 @@
 import math
 from typing import Self
 
+import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, Int32, UInt32
 
-from .._xla.random import branch, permutations
+from .._xla.axes import pick, positions, rows
+from .._xla.random import branch, permutations, permutations_within
 from ..core.expression import Expression
 from ..core.samples import Samples, Shape
+from ..core.strata import Strata
 from .base import Reordering
 
 
 class Permute(Reordering):
-    """Shuffle each gene across samples.
+    """Shuffle each gene across samples that are alike in their covariates.
 
     Exact for independent samples. In a time course it also destroys each gene's own
     dynamics, and p comes out far too small.
     """
 
     def arrangements(self, shape: Shape) -> float:
-        return math.factorial(min(shape.samples, 20))
+        return min(math.factorial(min(shape.samples, 20)), shape.orders)
 
     def rows(
         self,
@@ -28,6 +32,18 @@ class Permute(Reordering):
         shape: Shape,
     ) -> Int32[Array, "sample gene null"]:
         return permutations(branch(genes, numbers), shape.samples)
+
+    def order(
+        self,
+        genes: UInt32[Array, "gene 1"],
+        numbers: Int32[Array, "1 null"],
+        samples: Samples,
+    ) -> Int32[Array, "sample gene null"]:
+        if not isinstance(strata := samples.strata, Strata):
+            return super().order(genes, numbers, samples)
+        runs = strata.start[strata.listed], strata.size[strata.listed]
+        slots = permutations_within(branch(genes, numbers), *runs)
+        return rows(strata.listed, rows(lax.optimization_barrier(slots), strata.slot))
 
 
 class Unperturbed(Permute):
@@ -53,4 +69,18 @@ class Unperturbed(Permute):
     ) -> Int32[Array, "sample gene null"]:
         design = samples.target_design  # None if only flat genes were perturbed.
         held = None if design is None else design != 0
-        return permutations(branch(genes, numbers), samples.shape.samples, held)
+        if samples.strata is None:
+            return permutations(branch(genes, numbers), samples.shape.samples, held)
+        order = super().order(genes, numbers, samples)
+        if held is None:
+            return order
+
+        # Passing over the held samples in each cycle leaves a shuffle of the others.
+        def astray(at: Array) -> Array:
+            return pick(held, at) & ~held
+
+        def onward(at: Array) -> Array:
+            return jnp.where(astray(at), pick(order, at), at)
+
+        walked = lax.while_loop(lambda at: astray(at).any(), onward, order)
+        return jnp.where(held, positions(order), walked)

@@ -13,24 +13,11 @@ from .._xla.axes import rows
 from .._xla.random import below, branch, permutations
 from ..core.expression import Expression
 from ..core.samples import Shape
-from ..core.timeline import Timeline
+from ..core.timeline import ENOUGH_ORDERS, Timeline
 from .base import Reordering
 
 # `Nudge` stays within this many arrangements, so that p <= 0.05 means beating them all.
 FEW_ARRANGEMENTS = 38
-_ENOUGH_ARRANGEMENTS = 28  # With fewer, p <= 0.05 is out of reach of 100 nulls.
-
-
-def count_orders(timeline: Timeline) -> int:
-    """The ways to reorder whole series among those with the same time points.
-
-    Steady states are shuffled too, but do not count: they tell nothing of the series.
-    """
-    return math.prod(
-        math.factorial(min(len(group), 20))
-        for group in timeline.alike
-        if timeline.lengths[group[0]] > 1
-    )
 
 
 class _InTime(Reordering):
@@ -51,7 +38,7 @@ class Series(_InTime):
     """
 
     def for_data(self, data: Expression, genes: list[str]) -> Self:
-        if data.times is not None and count_orders(Timeline.of(data.times)) == 1:
+        if data.times is not None and Timeline.of(data.times).orders == 1:
             raise ValueError(
                 "The 'series' null swaps series that have the same time points, and "
                 f"no two do here ({data.describe()}). Use the 'auto' null."
@@ -59,7 +46,7 @@ class Series(_InTime):
         return super().for_data(data, genes)
 
     def arrangements(self, shape: Shape) -> float:
-        return count_orders(_timeline(shape))
+        return _timeline(shape).orders
 
     def rows(
         self,
@@ -81,7 +68,7 @@ class Shift(_InTime):
     exact: ClassVar = False
 
     def arrangements(self, shape: Shape) -> float:
-        return count_orders(_timeline(shape)) * _timeline(shape).longest
+        return _timeline(shape).orders * _timeline(shape).longest
 
     def rows(
         self,
@@ -106,20 +93,20 @@ class Nudge(_InTime):
 
     def arrangements(self, shape: Shape) -> float:
         timeline = _timeline(shape)
-        if count_orders(timeline) > math.factorial(7):
+        if timeline.orders > math.factorial(7):
             raise ValueError(
                 f"The 'nudge' null is for a few series, not {len(timeline.lengths)}. "
                 "Use the 'series' null, which is exact."
             )
-        return count_orders(timeline) * math.prod(self._moves(timeline))
+        return timeline.orders * math.prod(self._moves(timeline))
 
     def _moves(self, timeline: Timeline) -> tuple[int, int]:
         """The number of offsets, and of directions of time."""
-        orders, length = count_orders(timeline), timeline.longest
-        directions = 2 if orders * length < _ENOUGH_ARRANGEMENTS and length > 2 else 1
+        orders, length = timeline.orders, timeline.longest
+        directions = 2 if orders * length < ENOUGH_ORDERS and length > 2 else 1
         fixed = orders * directions
         offsets = max(1, (max(FEW_ARRANGEMENTS, length) // fixed - 1) | 1)
-        if fixed * offsets < _ENOUGH_ARRANGEMENTS:
+        if fixed * offsets < ENOUGH_ORDERS:
             offsets += 2
         return min(offsets, length), directions
 

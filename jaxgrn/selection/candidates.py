@@ -55,7 +55,9 @@ def _coefficients(method: Regression, block: Block) -> Coefficients:
 
 def _diagonal(own: np.ndarray, problem: Problem) -> np.ndarray:
     """A gene that is never perturbed is its own response, so has -1."""
-    return np.where(count_nonzero(problem.data.design)[problem.moving], own, -1)
+    return np.where(
+        count_nonzero(problem.preparation.data.design)[problem.moving], own, -1
+    )
 
 
 def _with_diagonal(networks: np.ndarray, diagonal: Any) -> np.ndarray:

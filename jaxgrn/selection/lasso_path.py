@@ -103,19 +103,27 @@ def _advance(models: Models, path: Path, floor: Any) -> tuple[Path, Segment]:
 
 
 def lasso_path(
-    data: Any, penalties: Any = None, *, regulators: Any = None, targets: Any = None
+    data: Any,
+    penalties: Any = None,
+    *,
+    regulators: Any = None,
+    targets: Any = None,
+    normalize: str = "auto",
+    covariates: Any = "auto",
 ) -> xr.DataArray:
     """The exact coefficients of `Lasso` for every target, at each of many penalties.
 
     Args:
-        data: As for `confidence`, like `regulators` and `targets`.
+        data: As for `confidence`, like all arguments but the penalties.
         penalties: By default 100, from the least that leaves every model empty down to
             a thousandth of it.
 
     Returns:
         Signed coefficients as [penalty, source, target].
     """
-    problem = Problem.of(data, Lasso(0.0), regulators, targets)
+    problem = Problem.of(
+        data, Lasso(0.0), regulators, targets, None, normalize, covariates
+    )
     given = None if penalties is None else np.ravel(as_numbers(penalties, "penalties"))
     if given is not None and (given.size == 0 or given.min() < 0):
         raise ValueError(f"`penalties` must be numbers of 0 or more, got {penalties}.")

@@ -13,7 +13,7 @@ from ..core.settings import require_count
 from ..data.edges import ENDS
 from ..data.inputs import as_expression
 from ..engine.run import observe
-from ..inference.confidence import record
+from ..inference.confidence import confidence, record
 from ..inference.problem import Problem
 from ..methods.base import Method
 from ..methods.knockdown.method import Knockdown
@@ -33,6 +33,8 @@ def select_sparsity(
     criterion: str = "auto",
     links_per_gene: tuple[float, float] = (1, 5),
     max_candidates: int | None = None,
+    normalize: str = "auto",
+    covariates: Any = "auto",
     seed: int = 0,
     progress: bool = True,
 ) -> xr.Dataset:
@@ -46,6 +48,8 @@ def select_sparsity(
             `Knockdown`, and is the default if half the genes are perturbed, singly.
         links_per_gene: The sparsest and the densest candidate of a method.
         max_candidates: Thin them evenly to this many. By default, only past 200 genes.
+        normalize: As for `confidence`.
+        covariates: Likewise.
         seed: Fixes a random method, and the shuffled control.
         progress: Whether to show the time remaining.
 
@@ -59,14 +63,16 @@ def select_sparsity(
     require_count("seed", seed, 0)
     _check_screen(data)
     inferred = isinstance(method, Method | str | type)
-    problem = Problem.of(data, method if inferred else "correlation")
+    options: dict[str, Any] = {"normalize": normalize, "covariates": covariates}
+    options["regulators"] = range(len(data.genes))
+    problem = Problem.of(data, method if inferred else "correlation", **options)
     changes, roles = problem.dataset.whole()
     if (screen := roles.screen) is None or roles.design is None:
         raise ValueError("No perturbed gene varies. Check the data against the design.")
     if criterion == "auto":
         criterion = "agreement" if screen.single and screen.broad else "grnic"
     if criterion == "agreement":
-        test = Problem.of(data, Knockdown())
+        accepted = _accepted(data, options, seed)
 
     attrs = record(problem, seed) | {"criterion": criterion}
     if inferred:
@@ -81,7 +87,7 @@ def select_sparsity(
     curves = grnic.curves(links.any(2).sum(1), errors)
     n_links, cost = np.count_nonzero(links, (1, 2)), curves["grnic"]
     if criterion == "agreement":
-        curves["agreement"] = _agreement(links, n_links, test)
+        curves["agreement"] = _agreement(links, n_links, accepted)
         cost = -curves["agreement"]
     chosen = int(np.lexsort([n_links, cost.round(12)])[0])
     return _labelled(problem, candidates, links, curves, attrs | {"chosen": chosen})
@@ -118,9 +124,19 @@ def _sizes(n_genes: int, span: Any, most: int | None) -> tuple[np.ndarray, float
     return sizes, max(1, (high - low) / (most - 1))
 
 
-def _agreement(links: np.ndarray, n_links: np.ndarray, test: Problem) -> np.ndarray:
+def _accepted(data: Any, options: dict[str, Any], seed: int) -> np.ndarray:
+    """The knockdown test's network. On single cells it takes nulls."""
+    test = Problem.of(data, Knockdown(), **options)
+    if test.method.traits.test is None:
+        return confidence(data, Knockdown(), seed=seed, **options)["selected"].values
     q = test.edges.matrix(observe(test.method, test.dataset).infer()["q"])
-    if not (accepted := q <= Knockdown().fdr).any():
+    return q <= Knockdown().fdr
+
+
+def _agreement(
+    links: np.ndarray, n_links: np.ndarray, accepted: np.ndarray
+) -> np.ndarray:
+    if not accepted.any():
         warnings.warn(
             "No response stands out from the noise, so the sparsest candidate was "
             "chosen, and its links may all be false.",

@@ -1,0 +1,116 @@
+"""A screen of single cells: the gene that each cell's guide targets."""
+
+import re
+from collections.abc import Container, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from .labels import is_control, matcher
+from .matrices import Matrix
+
+CONTROL, UNASSIGNED, SEVERAL = -1, -2, -3
+_FEWEST_CELLS, _FEWEST_CONTROLS = 10, 20
+
+_is_blank = matcher(r"|-|n/?a|nan|none")
+_is_unassigned = matcher(
+    r"un(assigned|known|determined|labell?ed)|(no|not)[ _.-]?(guide|s?grna|call|assigned"
+    r"|detected)s?|negative|ambiguous|doublet|multiplet|multiple|\*"
+)
+_is_inert = matcher(
+    r"(neg[ _.-]?ctrl|neg|no[ _.-]?(target|site)|safe[ _.-]?(harbou?r|targeting)|aavs1"
+    r"|intergenic|lacz|luciferase|e?gfp)[ _.-]*\d*"
+)
+_PREFIX = re.compile(r"^(?:(?i:s?grna|guide|sg)[ _.-]|sg(?=[A-Z]))")
+_SUFFIX = re.compile(
+    r"(?:[ _.-]?(?:sg|g|gRNA|sgRNA|guide)[ _.-]?\d+|[ _.-]\d+|_[+-]_.*|_[ACGT]{15,})$"
+)
+_JOINS = re.compile(r"(?<!_)\+|[|;,]")
+
+
+class Guides(NamedTuple):
+    """What each cell of a screen perturbs. A target need not have been measured."""
+
+    targets: tuple[str, ...]
+    cells: np.ndarray  # The number of each one's target, or one of the codes above.
+    sign: float = -1.0  # Whether a guide lowers or raises its target.
+
+    @classmethod
+    def of_targets(
+        cls, hits: Sequence[tuple[str, ...] | None], any_size: bool = False
+    ) -> Self | None:
+        """From each cell's targets. None if this is no screen of single cells."""
+        targets = sorted({hit[0] for hit in set(hits) if hit and len(hit) == 1})
+        codes: dict[Any, int] = {(name,): code for code, name in enumerate(targets)}
+        codes |= {(): CONTROL, None: UNASSIGNED}
+        cells = np.array([codes.get(hit, SEVERAL) for hit in hits], int)
+        return cls(tuple(targets), cells) if _are_cells(cells, any_size) else None
+
+    @classmethod
+    def of_design(
+        cls, design: Matrix, genes: Sequence[str], any_size: bool = False
+    ) -> Self | None:
+        rows, columns = design.nonzero()
+        strengths = np.unique(design[rows, columns]) if len(rows) else []
+        if len(strengths) != 1:  # Doses, or both directions.
+            return None
+        hits: list[tuple[str, ...]] = [()] * design.shape[0]
+        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+            hits[row] += (genes[column],)
+        guides = cls.of_targets(hits, any_size)
+        return guides and guides._replace(sign=float(np.sign(strengths[0])))
+
+    def rows(self, chosen: np.ndarray) -> Self:
+        return self._replace(cells=self.cells[chosen])
+
+
+def guide_targets(
+    labels: Sequence[Any], genes: Container[str]
+) -> list[tuple[str, ...] | None]:
+    """Each cell's targets, from names of genes or guides; None if it has no guide."""
+    codes, distinct = pd.factorize(np.array(labels, object), use_na_sentinel=False)
+    texts = ["" if pd.isna(label) else str(label).strip() for label in distinct]
+    parts = [[t] if t in genes else [*map(str.strip, _JOINS.split(t))] for t in texts]
+    gene_of = _genes_of_guides({name for names in parts for name in names}, genes)
+    # Beside cells that are called controls, a blank means that no guide was found.
+    named = any(not any(map(gene_of.get, x)) and not _is_blank(x[0]) for x in parts)
+
+    def targets(text: str, names: list[str]) -> tuple[str, ...] | None:
+        if text not in genes and (_is_unassigned(text) or (named and _is_blank(text))):
+            return None
+        return tuple(dict.fromkeys(filter(None, map(gene_of.get, names))))
+
+    hits = list(map(targets, texts, parts))
+    return [hits[code] for code in codes]
+
+
+def _genes_of_guides(names: set[str], genes: Container[str]) -> dict[str, str]:
+    """The gene behind each name, or "" for a control."""
+
+    def controls(name: str) -> bool:
+        return name not in genes and (is_control(name) or _is_inert(name))
+
+    stems = {name: _SUFFIX.sub("", _PREFIX.sub("", name)) for name in names}
+    inert = {n for n in names if controls(n) or (n not in genes and controls(stems[n]))}
+    others = {name for name in names - inert if not _is_unassigned(name)}
+    # NKX2-1 is a gene, so an ending numbers a guide only if most names have one.
+    cut = {name for name in others if name not in genes and stems[name] != name}
+    numbered = len(cut) >= 0.8 * len(others) and len(set(map(stems.get, cut))) > 1
+    return dict.fromkeys(inert, "") | {
+        name: stems[name]
+        if name in cut and (numbered or stems[name] in genes)
+        else name
+        for name in names - inert
+    }
+
+
+def _are_cells(cells: np.ndarray, any_size: bool) -> bool:
+    """Whether there are controls, and many samples with one target each."""
+    sizes = np.bincount(cells[cells >= 0])
+    n_controls = np.sum(cells == CONTROL)
+    if not n_controls or sizes.sum() <= np.sum(cells == SEVERAL):
+        return False
+    return any_size or bool(
+        np.median(sizes) >= _FEWEST_CELLS and n_controls >= _FEWEST_CONTROLS
+    )

@@ -1,0 +1,126 @@
+"""Taking covariates out of genes, one dense block at a time."""
+
+import dataclasses
+from typing import Self
+
+import numpy as np
+
+from ..core.matrices import Matrix, blocks, columns, is_sparse
+from .counts import CountModel
+from .groups import indicators, less_means, means, n_groups
+
+_EXPLAINED = 1e-10  # A gene with this share of its variance left is flat.
+
+
+@dataclasses.dataclass(frozen=True)
+class Correction:
+    """Subtracts each stratum's mean, and the fit to any numeric covariates.
+
+    Residuals of k numeric covariates have k fewer degrees of freedom than their
+    shuffles, which would make p too small. So they are reflected until k samples, the
+    pivots, are zero, and the nulls leave those in place (Theil 1965). That changes no
+    inner product.
+    """
+
+    strata: np.ndarray
+    basis: np.ndarray  # [sample, k]: orthonormal, and centred in each stratum.
+    pivots: np.ndarray
+    spread: np.ndarray  # [sample, pivot]: what a pivot's residual adds to each sample.
+    counts: CountModel | None = None  # Shallow samples are noisier, and weigh less.
+    power: float = 0.5  # Of the precision. An edge takes it from both of its genes.
+    jitter: tuple[np.ndarray, ...] = ()  # From `CountModel.jitter`.
+
+    @classmethod
+    def of(cls, strata: np.ndarray, numbers: np.ndarray, reflect: bool = True) -> Self:
+        basis = basis_of(numbers, strata)
+        pivots = _pivots(basis, strata) if reflect else np.zeros(0, int)
+        if not len(pivots):
+            return cls(strata, basis, pivots, np.zeros((len(strata), 0)))
+        marks = np.equal.outer(np.arange(len(strata)), pivots).astype(float)
+        axes, lengths = np.linalg.qr(less_means(marks, strata))
+        left, cosines, right = np.linalg.svd(axes.T @ basis)
+        mirrors = (axes @ left + basis @ right.T) / (1 + cosines)
+        return cls(strata, basis, pivots, -mirrors @ left.T @ np.linalg.inv(lengths).T)
+
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom that are left."""
+        return len(self.strata) - n_groups(self.strata) - self.basis.shape[1]
+
+    @property
+    def exchangeable(self) -> np.ndarray:
+        """The groups within which corrected samples may trade places."""
+        groups = self.strata.copy()
+        groups[self.pivots] = n_groups(groups) + np.arange(len(self.pivots))
+        return groups
+
+    def __call__(self, values: np.ndarray, genes: np.ndarray) -> np.ndarray:
+        """Correct the dense columns of these genes."""
+        values = less_means(values, self.strata)
+        if self.counts is not None:
+            if self.jitter:
+                values += np.outer(self.jitter[0], self.jitter[1][genes])
+            values *= self.counts.precision(genes) ** self.power
+            values -= means(values, self.strata)[self.strata]
+        if self.basis.size:
+            fit = self.basis.T @ values
+            at_pivots = values[self.pivots] - self.basis[self.pivots] @ fit
+            values += np.hstack([-self.basis, self.spread]) @ np.vstack(
+                [fit, at_pivots]
+            )
+        return values
+
+    def variances(self, values: Matrix, genes: np.ndarray) -> np.ndarray:
+        """What the covariates leave of each gene's variance; 0 if only rounding."""
+        sizes, found = np.bincount(self.strata), [np.zeros(0)]
+        for block in blocks(values, genes):
+            if is_sparse(values):
+                x = values[:, block].astype(float)
+            else:
+                x = columns(values, block) - values[:1, block]
+            total, centres = (x * x).sum(0), means(x, self.strata)
+            fitted = sizes @ (centres * centres) + ((x.T @ self.basis) ** 2).sum(1)
+            found.append(np.where(fitted < (1 - _EXPLAINED) * total, total - fitted, 0))
+        return np.concatenate(found) / max(self.freedom, 1)
+
+
+def basis_of(numbers: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Orthonormal columns for all that `numbers` vary by within strata."""
+    if not numbers.size:
+        return numbers
+    lengths = np.linalg.norm(numbers - numbers.mean(0), axis=0)
+    varying = lengths > 1e-9 * np.linalg.norm(numbers, axis=0)
+    centred = less_means(numbers[:, varying] / lengths[varying], strata)
+    vectors, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+    return vectors[:, sizes > 1e-7]
+
+
+def less_screen_effects(
+    changes: np.ndarray, strata: np.ndarray, numbers: np.ndarray, trials: np.ndarray
+) -> np.ndarray:
+    """Take covariates out of a bulk screen, and leave its responses and levels in."""
+    terms = np.hstack([indicators(strata), numbers])
+    basis = basis_of(terms, np.zeros_like(strata))
+    contrasts = less_means(basis, trials)
+    if np.linalg.svd(contrasts, compute_uv=False).min(initial=1) > 0.3:
+        return changes - basis @ np.linalg.lstsq(contrasts, changes)[0]
+    # No experiment spans the strata, so take what most samples agree on (Huber 1964).
+    fit = np.median(changes, 0)
+    for _ in range(20):
+        limit = 2 * np.median(abs(changes - fit), 0)
+        tame = fit + (changes - fit).clip(-limit, limit)
+        fit = tame.mean(0) + (effects := basis @ (basis.T @ tame))
+    return changes - effects
+
+
+def _pivots(basis: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Samples with the most leverage, none of which is the last of its stratum."""
+    left, pivots = np.bincount(strata), list[int]()
+    for _ in range(basis.shape[1]):
+        leverage = np.where(left[strata] > 1, (basis**2).sum(1), -1)
+        leverage[pivots] = -1
+        pivots.append(pivot := int(leverage.argmax()))
+        left[strata[pivot]] -= 1
+        row = basis[pivot] / np.linalg.norm(basis[pivot]).clip(1e-12)
+        basis = basis - np.outer(basis @ row, row)
+    return np.array(pivots, int)

@@ -1,0 +1,116 @@
+"""Replicates of a condition, and duplicated samples, which are not independent."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.matrices import Matrix, count_nonzero
+from .covariates import matters, with_depth_apart
+from .groups import crossed, indicators, less_means, means, n_groups
+from .labels import Label
+
+ALIKE = "near-copies"
+_FEWEST_CONDITIONS, _MOST_REPLICATES = 8, 12
+_FEWEST_GENES, _MOST_COMPARED = 20, 2000
+# How many times farther than its replicates, in squares, a sample's next neighbour is:
+# where many samples have replicates, and where only a few do.
+_GAP, _WIDE_GAP = 1.5, 8
+
+
+def labelled_replicates(labels: list[Label], residuals: np.ndarray) -> Label | None:
+    """The finest label that makes many small groups of samples which are alike."""
+    n, found = len(residuals), []
+    for label in labels:
+        if label.numeric or label.kind == "named":
+            continue
+        groups = label.values
+        if label.blank is not None:  # Samples with no label have nothing in common.
+            groups = crossed(np.where(label.blank, -1 - np.arange(n), groups))
+        sizes = np.bincount(groups)
+        is_fine = len(sizes) >= _FEWEST_CONDITIONS and n > len(sizes)
+        if not is_fine or np.median(sizes[groups]) > _MOST_REPLICATES:
+            continue
+        # A donor is a covariate, unless so few have two samples that little is left.
+        if label.kind == "nuisance" and n - len(sizes) >= n / 3:
+            continue
+        if label.kind == "nuisance" or matters(residuals, groups):
+            found.append((np.sum(sizes > 1), replace(label, values=groups)))
+    return max(found, key=lambda x: x[0])[1] if found else None
+
+
+def near_copies(values: Matrix, residuals: np.ndarray) -> Label | None:
+    """Groups of samples that are far closer to each other than to any other."""
+    n, n_genes = residuals.shape
+    if n_genes < _FEWEST_GENES or n < 6:
+        return None
+    groups = _copies(values) if n > _MOST_COMPARED else _isolated(residuals)
+    return Label(ALIKE, groups, "other") if n_groups(groups) < n else None
+
+
+def is_unit(groups: np.ndarray, residuals: np.ndarray) -> bool:
+    """Whether the network shows between groups, rather than within them.
+
+    Each level is a test of its own, and the one with more plain correlations is taken.
+    """
+    n, k = len(groups), n_groups(groups)
+    within = less_means(residuals, groups)
+    if n - k < n / 3 or (within.var(0) <= 1e-3 * residuals.var(0)).all():
+        return True
+    if k < _FEWEST_CONDITIONS:
+        return False
+    return _n_plain(means(residuals, groups), k - 1) >= _n_plain(within, n - k)
+
+
+def averaged(label: Label, units: np.ndarray) -> Label | None:
+    """A label of the units. Categories that a unit mixes become its shares of them."""
+    if label.numeric:
+        return replace(label, values=means(label.values[:, None], units)[:, 0])
+    if n_groups(crossed(units, label.values)) == n_groups(units):
+        firsts = np.unique(units, return_index=True)[1]
+        return replace(label, values=crossed(label.values[firsts]), blank=None)
+    if label.kind == "other":
+        return None
+    return Label(label.name, means(indicators(label.values), units), label.kind, True)
+
+
+def _n_plain(levels: np.ndarray, freedom: int) -> int:
+    """The pairs of genes that correlate beyond Bonferroni's limit."""
+    from scipy.special import stdtrit
+
+    levels = with_depth_apart(levels - levels.mean(0))
+    levels = levels / np.linalg.norm(levels, axis=0).clip(1e-300)
+    t = stdtrit(freedom - 1, 0.01 / levels.shape[1] ** 2)
+    return int(np.sum(np.triu(levels.T @ levels, 1) ** 2 > t**2 / (t**2 + freedom - 1)))
+
+
+def _isolated(residuals: np.ndarray) -> np.ndarray:
+    scores = with_depth_apart(residuals).astype(np.float32)
+    n, products = len(scores), scores @ scores.T
+    lengths = products.diagonal()
+    distances = (lengths[:, None] + lengths - 2 * products).clip(1e-4 * lengths.mean())
+    np.fill_diagonal(distances, 0)
+    most = min(_MOST_REPLICATES, n // 2)
+    nearest = np.sort(np.partition(distances, most, 1)[:, : most + 1], 1)
+    gaps = nearest[:, 2:] / nearest[:, 1:-1].clip(1e-30)
+    gap, reach = gaps.max(1), nearest[np.arange(n), 1 + gaps.argmax(1)]
+    near = distances <= reach[:, None]
+    # A group is one that each of its members would draw.
+    groups = crossed(np.unique(np.packbits(near, 1), axis=0, return_inverse=True)[1])
+    agreed = np.bincount(groups)[groups] == near.sum(1)
+    least = np.full(n_groups(groups), np.inf)
+    np.minimum.at(least, groups, gap)
+    found = agreed & (least[groups] >= _GAP)
+    if found.mean() < 1 / 3:
+        found &= least[groups] >= _WIDE_GAP
+    return crossed(np.where(found, groups, -1 - np.arange(n)))
+
+
+def _copies(values: Matrix) -> np.ndarray:
+    """Exact ones. Cells with few genes may be equal by chance."""
+    n, n_genes = values.shape
+    marks = np.random.default_rng(0).standard_normal((n_genes, 3)).astype(values.dtype)
+    groups = np.unique(values @ marks, axis=0, return_inverse=True)[1]
+    if n_groups(groups) == n:
+        return np.arange(n)
+    is_rich = count_nonzero(values.T) >= _FEWEST_GENES
+    return crossed(np.where(is_rich, groups, -1 - np.arange(n)))
