@@ -1,6 +1,7 @@
 """Text files of edges: gold standards, predictions and jaxgrn's own tables."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,13 @@ from .layout import Layout, Row, is_value, numbers
 ENDS = ["source", "target"]
 SIGNS = {"+": 1, "-": -1, "+-": 0, "?": 0}
 
-_heads_source = matcher(r"source|regulator|tf|from|(gene|node)[ _]?1")
-_heads_target = matcher(r"target([ _]?gene)?|to|(gene|node)[ _]?2")
+heads_source = matcher(r"source|regulator|tf|from|(gene|node)[ _]?1")
+heads_target = matcher(r"target([ _]?gene)?|to|(gene|node)[ _]?2")
+
+
+def names_edges(headings: Collection[object]) -> bool:
+    """Whether a table has a column of sources and one of targets."""
+    return any(map(heads_source, headings)) and any(map(heads_target, headings))
 
 
 def write_edges(table: pd.DataFrame, path: FilePath, **options: Any) -> None:
@@ -31,17 +37,28 @@ def read_network(path: FilePath) -> pd.DataFrame:
     pairs of weight 0 are kept, as are the other columns of a file with a header.
     """
     with open_text(path) as text:
-        layout = Layout.of(text)
-        header, first_line = _find_header(layout.rows)
-        table = layout.parse(text, first_line, range(layout.n_fields))
-        names = {column: name for column, name in enumerate(header) if name}
-        table = table.loc[:, table.notna().any() | table.columns.isin(names)]
-        if names and table.columns[0] not in names:  # Row numbers.
-            table = table.iloc[:, 1:]
-        table = _name_ends(table.rename(columns=names))
-        for name in table.columns.drop(ENDS):
-            table[name] = _typed(table[name].str.strip(), layout.decimal)
-        return _merge_repeats(_weigh(table, layout.decimal))
+        return parse_network(text, Layout.of(text))
+
+
+def parse_network(text: TextIO, layout: Layout) -> pd.DataFrame:
+    header, first_line = _find_header(layout.rows)
+    table = layout.parse(text, first_line, range(layout.n_fields))
+    names = {column: name for column, name in enumerate(header) if name}
+    table = table.loc[:, table.notna().any() | table.columns.isin(names)]
+    if names and table.columns[0] not in names:  # Row numbers.
+        table = table.iloc[:, 1:]
+    table = _name_ends(table.rename(columns=names))
+    for name in table.columns.drop(ENDS):
+        table[name] = _typed(table[name].str.strip(), layout.decimal)
+    return _merge_repeats(_weigh(table, layout.decimal))
+
+
+def as_network(frame: pd.DataFrame) -> pd.DataFrame:
+    """A DataFrame of edges, as `read_network` would give it from a file."""
+    # pandas gives this heading to the row numbers that it once wrote.
+    frame = frame.drop(columns="Unnamed: 0", errors="ignore")
+    table = _name_ends(frame.set_axis(range(1, len(frame) + 1)))
+    return _merge_repeats(_weigh(table, "."))
 
 
 def _find_header(rows: list[Row]) -> tuple[list[str], int]:
@@ -62,9 +79,7 @@ def _find_header(rows: list[Row]) -> tuple[list[str], int]:
     start = next(filter(is_weighted, rows), rows[0])
     above = [row for row in rows if row.line < start.line]
     for row in above or rows:
-        known = any(map(_heads_source, row.cells)) and any(
-            map(_heads_target, row.cells)
-        )
+        known = names_edges(row.cells)
         fits = [row] == above[-1:] and len(row.cells) == len(start.cells)
         if (known or fits) and not (is_weighted(row) or names_genes(row)):
             # R writes no name above its row numbers.
@@ -77,19 +92,19 @@ def _find_header(rows: list[Row]) -> tuple[list[str], int]:
 def _name_ends(table: pd.DataFrame) -> pd.DataFrame:
     """Put the gene names first, as `source` and `target`."""
     if table.empty or table.shape[1] < 2:
-        raise ValueError("the file has no edges.")
+        raise ValueError("there are no edges.")
     table = table.rename(columns=lambda name: str(name).lower())
     if table.columns.has_duplicates:
         raise ValueError(f"the header repeats a name: {quoted(table.columns)}.")
-    source = next(filter(_heads_source, table.columns), None)
-    target = next(filter(_heads_target, table.columns), None)
+    source = next(filter(heads_source, table.columns), None)
+    target = next(filter(heads_target, table.columns), None)
     if source is None or target is None:
         source, target = table.columns[:2]
     pairs = table[[source, target]]
     if len(lines := table.index[(pairs.isna() | pairs.isin(list(SIGNS))).any(axis=1)]):
         raise ValueError(f"line {lines[0]} needs both a source and a target.")
     ends = {
-        end: unprotected(table[name].str.strip())
+        end: unprotected(table[name].astype(str).str.strip())
         for end, name in zip(ENDS, (source, target), strict=True)
     }
     # Beside TF and target, a column called source names a database.
@@ -116,7 +131,7 @@ def _weigh(table: pd.DataFrame, decimal: str) -> pd.DataFrame:
     name = next((name for name in ("iw", "weight") if name in others), others[0])
     weight = table[name] if name == "iw" else table.pop(name)
     if weight.isin(SIGNS).any():
-        table["sign"] = weight.map(SIGNS)
+        table["sign"] = weight.astype(object).map(SIGNS)
         weight = table["sign"] * 0 + 1
     elif weight.dtype.kind not in "bif":
         weight = numbers(weight, "weight", decimal)

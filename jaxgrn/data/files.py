@@ -1,11 +1,15 @@
 """Opening a file, and writing one whole or not at all."""
 
+import bz2
 import csv
 import errno
 import gzip
+import io
+import lzma
 import os
 import re
 import shutil
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +25,9 @@ from ..core.naming import quoted
 FilePath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**34
+_JUDGED_BYTES = 2**24  # The start of a file, from which its encoding is told.
+_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"
+_NOT_TEXT = ".xlsx", ".xls", ".h5", ".h5ad", ".loom", ".parquet", ".mat", ".mtx", ".gz"
 NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 # A spreadsheet shows a would-be formula as text if an apostrophe leads. Names that
 # already look protected get one too, so that taking one off is always right.
@@ -54,14 +61,10 @@ def about(path: FilePath) -> Iterator[None]:
     """Put a file's name before the errors about its contents."""
     try:
         yield
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise ValueError(
-            f"{path}: not UTF-8 text. Save it as 'CSV UTF-8' or tab-separated UTF-8."
-        ) from None
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise ValueError(
-            f"{path}: not gzipped, or damaged or cut short. Copy it again, or take .gz "
-            "off its name if it is plain text."
+            f"{path}: not text, or in an encoding that is mixed or unknown. Save it as "
+            "'CSV UTF-8' or tab-separated UTF-8."
         ) from None
     except ValueError as error:
         raise ValueError(f"{path}: {str(error).strip()}") from None
@@ -79,25 +82,81 @@ def parsing(problem: str) -> Iterator[None]:
 
 
 def opened(file: Path, mode: str, encoding: str | None = None) -> Any:
-    """Open a file, through gzip if its name says so."""
+    """Open a file to write, through gzip if its name says so."""
     opener = gzip.open if file.suffix.lower() == ".gz" else open
     return opener(file, mode, encoding=encoding)
 
 
 @contextmanager
-def open_text(path: FilePath) -> Iterator[TextIO]:
-    """Open a UTF-8 file, gzipped or not; errors about its contents get its name."""
-    file = Path(path).expanduser()
-    with about(path):
-        if file.is_fifo():  # The top of a table is read twice.
-            raise ValueError("a pipe cannot be read. Save its contents as a file.")
-        if file.stat().st_size > MAX_TEXT_BYTES:
+def _zipped(file: Path) -> Iterator[Any]:
+    with zipfile.ZipFile(file) as archive:
+        # macOS adds hidden files to every archive.
+        names = [n for n in archive.namelist() if not re.search(r"(^|/)(\.\w|$)", n)]
+        if len(names) != 1 or Path(names[0]).suffix.lower() in _NOT_TEXT:
             raise ValueError(
-                f"it is over the limit of {MAX_TEXT_BYTES >> 30} GiB for text. Keep "
-                "fewer rows, or save it as .npz or .h5ad."
+                f"a zip archive must hold one table as text, but this has "
+                f"{quoted(names) or 'nothing'}. Unpack it, and name the file or folder."
             )
-        with opened(file, "rt", "utf-8-sig") as text:
+        with parsing("the archive is damaged or has a password. Unpack it first."):
+            member = archive.open(names[0])
+        with member:
+            yield member
+
+
+UNPACKERS: dict[str, Any] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _zipped,
+}
+
+
+@contextmanager
+def unpacked(file: Path) -> Iterator[Any]:
+    """Open the bytes of a text file, which is compressed if its name says so."""
+    if file.is_fifo():  # The top of a table is read twice.
+        raise ValueError("a pipe cannot be read. Save its contents as a file.")
+    if file.stat().st_size > MAX_TEXT_BYTES:
+        raise ValueError(
+            f"it is over the limit of {MAX_TEXT_BYTES >> 30} GiB for text. Keep "
+            "fewer rows, or save it as .npz or .h5ad."
+        )
+    suffix = file.suffix.lower()
+    try:
+        with UNPACKERS.get(suffix, io.FileIO)(file) as stream:
+            yield stream
+    except (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        if getattr(error, "errno", None) or suffix not in UNPACKERS:
+            raise  # The system's complaint, and not one about the contents.
+        raise ValueError(
+            f"not a {suffix} file, or damaged or cut short. Copy it again, or take "
+            f"{suffix} off its name if it is plain text."
+        ) from None
+
+
+@contextmanager
+def decoded(file: Path) -> Iterator[TextIO]:
+    """Open text in UTF-8, or as Excel saves it: in UTF-16 or Windows-1252."""
+    import chardet  # Writing does without it.
+
+    with unpacked(file) as stream:
+        # What is judged stays in the buffer, and so is unpacked only once.
+        buffer = io.BufferedReader(stream, _JUDGED_BYTES)
+        if len(start := buffer.peek()) == _JUDGED_BYTES:
+            start = start.rstrip(bytes(range(128, 256)))  # It may end mid-letter.
+        found = chardet.detect(
+            start, max_bytes=_JUDGED_BYTES, include_encodings=_ENCODINGS
+        )["encoding"]
+        encoding = "utf-8" if found in ("ascii", None) else found
+        with io.TextIOWrapper(buffer, encoding) as text:
             yield text
+
+
+@contextmanager
+def open_text(path: FilePath) -> Iterator[TextIO]:
+    """Open a text file; errors about its contents get its name."""
+    with about(path), decoded(Path(path).expanduser()) as text:
+        yield text
 
 
 def is_path(source: object) -> bool:

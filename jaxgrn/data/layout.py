@@ -77,6 +77,10 @@ class Layout:
         """The usual number of cells in a row, below any title."""
         return mode(len(row.cells) for row in self.rows[len(self.rows) // 2 :])
 
+    def split(self, line: str) -> list[str]:
+        """A line's stripped cells, up to the last filled one."""
+        return _trimmed(_split(line, self.separator))
+
     def parse(
         self, text: TextIO, first_line: int, text_columns: Iterable[int]
     ) -> pd.DataFrame:

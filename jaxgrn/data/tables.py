@@ -13,6 +13,7 @@ from ..core.notices import note
 from . import headings as says
 from . import workbooks
 from .files import FilePath, about, open_text, unprotected
+from .gene_lists import listed_table, symbols
 from .layout import MISSING, Layout, Row, is_value, numbers
 
 
@@ -31,18 +32,12 @@ def open_table(
 
 
 def read_gene_list(path: FilePath) -> list[str]:
-    """Read gene names, one per line, skipping blank lines and # comments."""
-    with open_table(path) as (text, _):
-        text.seek(0)
-        names = [line.strip(" \t\n\xa0,;").strip('"') for line in text]
-        names = [name for name in names if name and not name.startswith("#")]
-        if names and (heads_genes(names[0]) or says.heads_regulators(names[0])):
-            del names[0]
-        if not names:
-            raise ValueError("the file lists no genes. Give one name per line.")
-        if crowded := [name for name in names if set(name) & set("\t,;")]:
-            raise ValueError(f"give one gene per line, not {quoted(crowded)}.")
-    return unprotected(pd.Series(names)).tolist()
+    """Read gene names, one per line or as the symbols in a table, repeats included.
+
+    Blank lines, # comments and a heading are skipped.
+    """
+    with open_table(path) as (text, layout):
+        return symbols(listed_table(text, layout))
 
 
 def parse_table(

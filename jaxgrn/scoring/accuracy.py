@@ -10,8 +10,9 @@ import xarray as xr
 
 from ..core.naming import quoted
 from ..core.notices import note
+from ..data import networks
 from ..data.archive import load
-from ..data.edge_files import ENDS, read_network
+from ..data.edge_files import ENDS
 from ..data.files import ending, is_path
 
 
@@ -31,11 +32,12 @@ def evaluate(weights: Any, truth: Any) -> dict[str, Any]:
     sources and targets; an edge table, on those of the truth as well.
 
     Args:
-        weights: [..., source, target], a result of `infer` or `confidence`, or the
-            path of an edge table, a saved result or a store. Larger is stronger.
-        truth: [source, target], non-zero for an edge and NaN if unknown, or the path of
-            a DREAM or BEELINE gold standard. A file that lists non-edges leaves the
-            pairs that it omits unknown.
+        weights: [..., source, target], a result of `infer` or `confidence`, the path of
+            a saved result or a store, or an edge table or labelled matrix as a file or
+            a DataFrame. Larger is stronger.
+        truth: [source, target], non-zero for an edge and NaN if unknown, or edges such
+            as a DREAM or BEELINE gold standard; either may be a file or a DataFrame. A
+            table that lists non-edges leaves the pairs that it omits unknown.
 
     Returns:
         `aupr` (average precision), `auroc`, and `early_precision` among as many edges
@@ -144,17 +146,18 @@ def _aligned(
     weights: Any, truth: Any
 ) -> tuple[xr.DataArray, xr.DataArray | None, xr.DataArray]:
     """The weights, the selection if there is one, and the truth, on the same genes."""
-    known = _from_edges(read_network(truth)) if is_path(truth) else None
+    truth, lists_truth = _opened(truth)
+    weights, lists_weights = _opened(weights)
+    known = _from_edges(truth) if lists_truth else None
     chosen = None
-    if is_path(weights) and (ending(weights) == ".nc" or Path(weights).is_dir()):
-        weights = load(weights)
-    elif is_path(weights):
-        table = read_network(weights).set_index(ENDS)
-        weights = table.filter(["weight", "selected"]).astype(float).to_xarray()
-        weights = weights.rename(weight="iw")
-        if known is not None:  # A list of edges may omit genes; those edges rank last.
-            _check_overlap(weights, known)
-            weights = xr.align(weights, known, join="outer")[0]
+    if lists_weights:
+        table = weights.set_index(ENDS).filter(["weight", "selected"])
+        weights = table.astype(float).to_xarray().rename(weight="iw")
+        # Edges have no order of genes that could name the rows of a plain matrix.
+        known = _labelled(truth, None).astype(float) if known is None else known
+        _check_overlap(weights, known)
+        # A list of edges may omit genes; those edges rank last.
+        weights = xr.align(weights, known, join="outer")[0]
     if isinstance(weights, xr.Dataset) and "iw" in weights:
         chosen = weights.get("selected")
         weights = weights["iw"].assign_attrs(weights.attrs)
@@ -180,6 +183,17 @@ def _aligned(
     return scores, None if chosen is None else chosen.transpose(*scores.dims), known
 
 
+def _opened(network: Any) -> tuple[Any, bool]:
+    """Read a file or a DataFrame, and say whether it is a table of edges."""
+    if isinstance(network, pd.DataFrame):
+        return networks.from_frame(network)
+    if not is_path(network):
+        return network, False
+    if ending(network) == ".nc" or Path(network).is_dir():
+        return load(network), False
+    return networks.from_file(network)
+
+
 def _from_edges(table: pd.DataFrame) -> xr.DataArray:
     genes = np.union1d(table["source"], table["target"])
     known = (
@@ -193,7 +207,7 @@ def _from_edges(table: pd.DataFrame) -> xr.DataArray:
 def _labelled(matrix: Any, like: Any) -> xr.DataArray:
     """Label a matrix with its own gene names, those of `like`, or G1, G2, ..."""
     if isinstance(matrix, pd.DataFrame) and not isinstance(matrix.index, pd.RangeIndex):
-        matrix = xr.DataArray(matrix.to_numpy(), matrix.axes, ENDS)
+        matrix = xr.DataArray(matrix.to_numpy(), list(map(list, matrix.axes)), ENDS)
     values = _numbers(matrix)
     if isinstance(matrix, xr.DataArray) and set(ENDS) <= set(matrix.dims):
         matrix = matrix.copy(data=values).transpose(..., *ENDS)

@@ -198,7 +198,7 @@ def test_gene_indices(names, expected):
         ([], "`regulators` is empty"),
         ([0, 3], "outside 0 to 2: 3"),
         ([True, False, True], "not a mask"),
-        (["SOX2", "Klf4"], r"1 of 2 `regulators`.*'SOX2' \(did you mean 'Sox2'\?\)"),
+        (["Sox3"], r"0 of 1 `regulators`.*'Sox3' \(did you mean 'Sox2'\?\)"),
         (["a", "b"], r"2 match row labels.*transposed.*`data.T`"),
     ],
 )

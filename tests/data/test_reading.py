@@ -145,7 +145,6 @@ def test_a_comma_that_may_group_thousands(saved):
     [
         ("", "no data"),
         (HEADER, "no data"),
-        ("a,b,a\n" + BODY, "Duplicate gene names: 'a'"),
         ("a,,c\n" + BODY, "Empty gene names"),
         ("a,b\n" + BODY, "no name for it"),
         ("Time,a\n0,1,2\n1,3,4\n", "2 names for 3 columns"),
@@ -159,7 +158,7 @@ def test_a_comma_that_may_group_thousands(saved):
         ("a;b\n1,5;1.25\n2,5;3\n", "line 2 has '1.25'.*one decimal mark"),
         ("a;b\n15;1.200\n25;3\n", "line 2 has '1.200'.*decimal='.'"),
         ("gene,a,b\nx,1,2\ny,3,4\nTotal,4,6\n", "last row, 'Total'"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-16")[:-1], "not text"),
     ],
 )
 def test_bad_files_name_the_cause(saved, text, message):

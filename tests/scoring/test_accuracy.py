@@ -93,3 +93,62 @@ def test_a_plain_truth_follows_the_columns_of_the_data():
         assert jg.evaluate(backwards, truth) == pytest.approx(expected)
     with pytest.warns(UserWarning, match="true edges are left out"):
         jg.evaluate(backwards[:4], TRUTH)
+
+
+NAMES = ["Sox2", "NA", "Gene1", "Gene2", "Klf4", "Myc", "to", "Esrrb"]
+SPELLINGS = {
+    "csv": lambda m, file: m.to_csv(file),
+    "r": lambda m, file: m.to_csv(file, sep="\t", index_label=False, na_rep="NA"),
+    "german": lambda m, file: (
+        m[::-1].rename_axis("TF").to_csv(file, sep=";", decimal=",")
+    ),
+    "turned": lambda m, file: m.T.rename_axis("target").to_csv(file),
+    "frame": lambda m, _: m[::-1],
+    "unindexed": lambda m, _: m.reset_index(),
+    "edges": lambda m, _: (
+        m.rename_axis("TF").reset_index().melt("TF", var_name="target").dropna()
+    ),
+    "stacked": lambda m, _: (
+        m.rename_axis(index="source", columns="target").stack().dropna().to_frame("iw")
+    ),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_labelled_matrices_and_frames_of_edges(tmp_path, spelling):
+    weights = np.where(EDGES, RNG(4).random((8, 8)) + TRUTH / 2, np.nan)
+    expected = metrics.average_precision_score(TRUTH[EDGES], weights[EDGES])
+    pair = []
+    for name, matrix in ("w.txt", weights), ("t.txt", TRUTH):
+        frame = SPELLINGS[spelling](pd.DataFrame(matrix, NAMES, NAMES), tmp_path / name)
+        pair.append(tmp_path / name if frame is None else frame)
+    assert jg.evaluate(*pair)["aupr"] == pytest.approx(expected)
+    listed = pd.DataFrame(np.array(NAMES)[np.argwhere(TRUTH)])
+    assert jg.evaluate(pair[0], listed)["aupr"] == pytest.approx(expected)
+
+
+def test_numeric_ids_in_a_matrix_and_in_edges(tmp_path):
+    (tmp_path / "matrix").write_text(",1,2,3\n1,0,9,1\n2,2,0,8\n3,3,4,0\n")
+    (tmp_path / "edges").write_text("1,2,1\n2,3,1\n3,1,1\n")
+    assert jg.evaluate(tmp_path / "matrix", tmp_path / "edges")[
+        "auroc"
+    ] == pytest.approx(8 / 9)
+
+
+def test_edges_cannot_name_the_rows_of_a_plain_truth():
+    names = [f"G{n}" for n in range(1, 13)]  # Not in alphabetical order.
+    truth = np.eye(12, k=1)
+    edges = pd.DataFrame({"source": names[:-1], "target": names[1:]})
+    assert jg.evaluate(edges, truth)["aupr"] == 1
+    with pytest.raises(ValueError, match="same names"):
+        jg.evaluate("x" + edges, truth)
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [("C,1,x,0", "line 4 has 'x' under 'B'"), ("Total,1,1,1", "'Total' sums up")],
+)
+def test_a_bad_matrix_names_its_cause(tmp_path, last, message):
+    (tmp_path / "matrix").write_text(f",A,B,C\nA,0,1,0\nB,1,0,1\n{last}\n")
+    with pytest.raises(ValueError, match=message):
+        jg.evaluate(tmp_path / "matrix", np.eye(3, k=1))
