@@ -33,10 +33,13 @@ class Source:
 
     file: Annotated[
         Path,
-        Argument(help="Expression data: CSV, TSV, .xlsx, .h5ad, .mat, .npy, .npz."),
+        Argument(help="Expression data: a table, a workbook, cells or arrays."),
     ]
+    obs: Annotated[
+        Path | None, _file("A sample sheet, with a row for each sample.")
+    ] = None
     genes_in: Annotated[
-        Literal["rows", "columns"] | None, _file("If the labels do not show it.")
+        Literal["rows", "columns"] | None, _file("If the data does not show it.")
     ] = None
     header: Annotated[
         bool | None, _file("Whether a first row of numbers holds gene names.")
@@ -48,6 +51,9 @@ class Source:
         _file("The variable, layer or column of values. 'a,b' and 'a*' are series."),
     ] = None
     ignore: Annotated[str | None, _file("Columns to leave out: a,b.")] = None
+    keep: Annotated[
+        str | None, _file("Samples or genes that look like annotation: a,b.")
+    ] = None
     genes: Annotated[str | None, _file("Gene names: a,b,c, a file or a variable.")] = (
         None
     )
@@ -61,7 +67,9 @@ class Source:
     series: Annotated[
         str | None, _time("How many series, their lengths (8,8,7), or columns (a,b).")
     ] = None
-    pseudotime: Annotated[Path | None, _time("BEELINE's PseudoTime file.")] = None
+    pseudotime: Annotated[
+        str | None, _time("A column, or BEELINE's PseudoTime file.")
+    ] = None
     design: Annotated[
         str | None,
         _screen(
@@ -81,18 +89,19 @@ class Source:
         _screen("For benchmarks: add noise at this signal-to-noise ratio."),
     ] = None
 
-    def read(self, seed: int = 0) -> Any:
-        """Read the data, and say what it is."""
+    def read(self, seed: int = 0, regulators: Any = None) -> Any:
+        """Read the data, and say what it is. `regulators` help to find the genes."""
         options = asdict(self)
         path = options.pop("file")
         options |= {
             "variable": _listed(self.variable),
             "ignore": _listed(self.ignore),
+            "keep": _listed(self.keep),
             "genes": _listed(self.genes),
             "times": _listed(self.times, float),
             "series": _listed(self.series, int),
         }
-        data = jg.read(path, **options, seed=seed)
+        data = jg.read(path, **options, regulators=regulators, seed=seed)
         say(f"Read {data.describe()}.")
         return data
 
@@ -100,7 +109,8 @@ class Source:
         self, outputs: Iterable[Path | None], other_inputs: Iterable[Path | None] = ()
     ) -> None:
         """Raise `ValueError` if an output would replace an input or another output."""
-        inputs = self.file, self.genes, self.pseudotime, self.design, self.wild_type
+        inputs = [self.file, self.obs, self.genes, self.pseudotime]
+        inputs += [self.design, self.wild_type]
         files = [Path(name).expanduser() for name in (*inputs, *other_inputs) if name]
         targets = [output.expanduser().resolve() for output in outputs if output]
         for target in targets:

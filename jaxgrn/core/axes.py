@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .labels import gene_axis, heads_genes, heads_samples, heads_time
+from .labels import heads_genes, heads_samples, heads_time
 from .naming import a_few, count, quoted
+from .orientation import gene_axis
 from .settings import require_type
 
 
@@ -119,16 +120,30 @@ def split_off_times(frame: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
     return frame, None
 
 
-def check_frame(frame: pd.DataFrame, *, trust_labels: bool) -> None:
+def counts_rows(index: pd.Index) -> bool:
+    """Whether an index holds row numbers, as after a filter, and not numeric ids."""
+    if index.dtype.kind not in "iu":
+        return False
+    return not has_labels(index) or index.max() < max(1000, 20 * len(index))
+
+
+def may_be_transposed(frame: pd.DataFrame) -> bool:
+    """Whether the evidence points to genes in rows, against the convention."""
+    if heads_samples(frame.columns.name) or heads_time(frame.columns.name):
+        return True
     rows, columns = list(map(str, frame.index)), list(map(str, frame.columns))
-    if trust_labels and (
-        heads_samples(frame.columns.name)
-        or heads_time(frame.columns.name)
-        or gene_axis(frame.index.name, rows, columns) == "rows"
-    ):
+    if counts_rows(frame.index):
+        rows = list(map(str, range(len(frame))))
+    numbers = frame.select_dtypes("number", exclude=["complex", "timedelta"])
+    return gene_axis(frame.index.name, rows, columns, numbers).may_be_rows
+
+
+def check_frame(frame: pd.DataFrame, *, trust_labels: bool) -> None:
+    columns = list(map(str, frame.columns))
+    if trust_labels and may_be_transposed(frame):
         raise ValueError(
-            f"The table looks transposed: its rows ({quoted(rows)}) seem to be genes. "
-            "Genes must be columns, so pass `data.T`; if they already are, pass "
+            f"The table looks transposed: its rows ({quoted(frame.index)}) seem to be "
+            "genes. Genes must be columns, so pass `data.T`; if they already are, pass "
             "`Expression(data, genes=data.columns)`."
         )
     if columns and heads_genes(columns[0]):

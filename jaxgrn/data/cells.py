@@ -1,36 +1,26 @@
 """Single cells: AnnData, and the pseudotime that orders cells into series."""
 
-from pathlib import Path
+import os
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.labels import heads_time
 from ..core.limits import require_room
 from ..core.matrices import Matrix, checked, is_sparse
 from ..core.naming import count, lookup, quoted
 from ..core.notices import note
+from .clocks import as_times
+from .clues import Clues
 from .draft import Draft
-from .files import FilePath, parsing
-from .headings import heads_group
+from .files import FilePath
+from .gene_ids import chosen_ids
 from .layout import is_value, numbers
+from .options import is_file
 from .tables import open_table
 
 
-def load_h5ad(file: Path) -> Any:
-    try:
-        import anndata
-    except ImportError:
-        raise ValueError(
-            "reading .h5ad files needs anndata: pip install 'jaxgrn[anndata]'."
-        ) from None
-    file.stat()  # A missing file is not a damaged one.
-    with parsing("not an AnnData file, or damaged. Save it again with `write_h5ad`."):
-        return anndata.read_h5ad(file)
-
-
-def from_anndata(cells: Any, layer: str | None, *, find_times: bool) -> Draft:
+def from_anndata(cells: Any, layer: str | None, clues: Clues) -> Draft:
     """Take `X`, a layer or "raw", with `obs` as the notes on each sample."""
     layers = {"X": cells.X, **cells.layers, "raw": cells.raw and cells.raw.X}
     layers = {n: matrix for n, matrix in layers.items() if n and matrix is not None}
@@ -45,22 +35,13 @@ def from_anndata(cells: Any, layer: str | None, *, find_times: bool) -> Draft:
     else:
         require_room(*matrix.shape)
         matrix = np.asarray(matrix)
+    source = cells.raw if is_raw else cells
+    genes = source.var_names
+    if clues.regulators:
+        ids = source.var.select_dtypes(["object", "string", "category"])
+        genes = chosen_ids(pd.Series(genes), ids.reset_index(drop=True), clues).tolist()
     notes = cells.obs.reset_index(drop=True)
-    clocks = list(filter(heads_time, notes))
-    keys = [*clocks, *filter(heads_group, notes)]
-    independent = bool(find_times and clocks and notes.duplicated(keys).any())
-    if independent:
-        note(
-            f"Many cells share each {clocks[0]!r}, so they were read as independent "
-            "samples. To order them in time, pass `pseudotime`."
-        )
-    return Draft(
-        matrix,
-        (cells.raw if is_raw else cells).var_names,
-        cells.obs_names.to_numpy(),
-        notes,
-        independent=independent,
-    )
+    return Draft(matrix, genes, cells.obs_names.to_numpy(), notes)
 
 
 def read_pseudotime(path: FilePath) -> pd.DataFrame:
@@ -83,12 +64,24 @@ def read_pseudotime(path: FilePath) -> pd.DataFrame:
         return pd.DataFrame(branches).set_axis(table[0].str.strip())
 
 
-def along_pseudotime(draft: Draft, pseudotime: pd.DataFrame) -> Draft:
-    """Make each branch a series, averaging the cells that share a time."""
+def along_pseudotime(draft: Draft, source: FilePath) -> Draft:
+    """Make each branch a series, averaging the cells that share a time.
+
+    `source` is a column of the notes, or else BEELINE's file.
+    """
     if draft.design is not None:
         raise ValueError("`pseudotime` cannot order a screen. Pass design='none'.")
+    if isinstance(source, os.PathLike) or (
+        source not in draft.notes and is_file(source)
+    ):
+        cells = pd.Index([] if draft.samples is None else draft.samples)
+        pseudotime = read_pseudotime(source)
+    else:
+        cells = pd.RangeIndex(draft.n_samples)
+        pseudotime = pd.DataFrame({source: as_times(draft.column(source))})
+    # Scanpy gives an infinite time to a cell that the root does not reach.
+    pseudotime = pseudotime.where(np.isfinite(pseudotime))
     pseudotime = pseudotime.dropna(how="all").dropna(how="all", axis="columns")
-    cells = pd.Index([] if draft.samples is None else draft.samples)
     if cells.has_duplicates or pseudotime.index.has_duplicates or pseudotime.empty:
         raise ValueError("`pseudotime` needs cells with times, each named only once.")
     if len(unknown := pseudotime.index.difference(cells)):

@@ -1,28 +1,37 @@
 """Dividing a table's samples into time series, and putting each in order."""
 
+from collections.abc import Container
 from dataclasses import replace
+from itertools import combinations
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.labels import heads_time
 from ..core.matrices import floats
 from ..core.naming import a_few, count, quoted
 from ..core.notices import note
 from ..core.series import split_at_restarts
 from . import headings as says
+from .clocks import as_times
 from .draft import Draft
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
+def in_series(draft: Draft, times: Any, series: Any, own: Container[str]) -> Draft:
+    """Give each sample its time and series, from `read`'s options or from the notes.
 
-def in_series(draft: Draft, times: Any, series: Any) -> Draft:
-    """Give each sample its time and series, from `read`'s options or from the notes."""
+    `own` are the columns that stood in the data itself, and not in a sheet or a name.
+    """
     numbers = draft.series if series is None else _given_series(draft, series)
     if times is None:
         times = _time_column(draft)
+        if (
+            times is not None
+            and numbers is None
+            and _are_independent(draft, times, own)
+        ):
+            return draft
     elif isinstance(times, str) and times == "none":
         if series is not None:
             raise ValueError("times='none' and `series` contradict. Leave one out.")
@@ -32,7 +41,7 @@ def in_series(draft: Draft, times: Any, series: Any) -> Draft:
             return draft
         clock = _steps(numbers).astype(float)
     elif isinstance(times, str):
-        clock = _as_times(draft.column(times))
+        clock = as_times(draft.column(times))
     else:
         clock = _given_times(times, numbers, draft.n_samples)
     if len(lacking := np.flatnonzero(~np.isfinite(clock))):
@@ -42,11 +51,7 @@ def in_series(draft: Draft, times: Any, series: Any) -> Draft:
         )
     if numbers is None:
         numbers = _found_series(draft, clock)
-        if len(alone := np.flatnonzero(np.bincount(numbers)[numbers] == 1)):
-            note(
-                f"Sample {a_few(map(str, alone + 1))} is alone in its series. Check "
-                "its labels, or name the columns that make a series with `series`."
-            )
+        _check_found(draft, numbers, clock)
     if (again := _repeats(numbers, clock)).any():
         raise ValueError(
             f"the time {clock[again][0]:g} occurs twice in one series, again at sample "
@@ -59,39 +64,78 @@ def in_series(draft: Draft, times: Any, series: Any) -> Draft:
 
 
 def _time_column(draft: Draft) -> str | None:
-    if draft.independent:
-        return None
-    names = draft.headed(heads_time)
-    if len(names) > 1:
+    # Samples that were all taken at once are no series.
+    names = [
+        n for n in draft.headed(says.may_head_time) if draft.notes[n].nunique() > 1
+    ]
+    # Beside a time, a day is more often that of the lab work.
+    names = list(filter(_says_time, names)) or names
+    if len({tuple(pd.factorize(draft.notes[name])[0]) for name in names}) > 1:
         raise ValueError(
             f"several columns give times: {quoted(names)}. Choose one, as in "
             f"times={names[0]!r}."
         )
-    if names:  # Samples that were all taken at once are no series.
-        return names[0] if draft.notes[names[0]].nunique() > 1 else None
-    labels = () if draft.samples is None else draft.samples
-    timed = all(map(says.is_duration, labels)) and 1 < len(set(labels)) == len(labels)
-    return "labels" if timed else None
+    numeric = [name for name in names if draft.notes[name].dtype.kind in "iuf"]
+    return next(iter(numeric or names), None)
 
 
-def _as_times(column: pd.Series) -> np.ndarray:
-    """Numbers from labels such as 5, "T5" and "30 min"; mixed, in the least unit."""
-    if column.dtype.kind in "iuf":
-        return column.to_numpy(float, na_value=np.nan)
-    text = column.dropna().astype(str).str.strip().str.lower()
-    if len(bad := text[~text.map(says.is_time).astype(bool)]):
-        raise ValueError(
-            f"{column.name!r} holds {quoted(bad.unique())}, which cannot be read as "
-            "times. Give the time since the start, such as 0, 30 or '2 h'."
+def _says_time(name: str) -> bool:
+    return name.lower().startswith("time")
+
+
+def _are_independent(draft: Draft, name: str, own: Container[str]) -> bool:
+    """Whether a column of times makes no series, which is then said."""
+    if reason := _why_no_series(draft, name, is_own=name in own):
+        note(
+            f"Read as independent samples, with {name!r} as a label, since {reason}. "
+            "For time series, set `times` and `series`, or `pseudotime`."
         )
-    parts = text.str.extract(r"([a-z]*)[ _]?(-?[\d.,]+) ?([a-z]*)")
-    amounts = parts[1].str.replace(",", ".").astype(float)
-    unit = parts[2].where(parts[2] != "", parts[0]).str[:1].map(_UNITS)
-    if unit.nunique() > 1:
-        if (unit.isna() & (amounts != 0)).any():
-            raise ValueError(f"{column.name!r} mixes units. Give every time a unit.")
-        amounts *= unit.fillna(1) / unit.min()
-    return amounts.reindex(column.index).to_numpy()
+    return bool(reason)
+
+
+def _why_no_series(draft: Draft, name: str, *, is_own: bool) -> str | None:
+    """What rules out series. A few faulty rows do not: they get an error later."""
+    column = draft.notes[name]
+    if column.dtype.kind not in "iuf":
+        fits = [says.is_time(label) for label in column.dropna().unique()]
+        if not (any(fits) if _says_time(name) else all(fits)):
+            return "it does not hold times"
+    clock = as_times(column)
+    if (n_lacking := (~np.isfinite(clock)).sum()) > max(1, len(clock) / 10):
+        return "many samples have no time"
+    if n_lacking:
+        return None
+    # Before and after are two conditions, unless the data itself is laid out by Time.
+    if len(np.unique(clock)) == 2 < len(clock) and not (is_own and _says_time(name)):
+        return "there are only two times"
+    numbers = _found_series(draft, clock)
+    n_repeats = _repeats(numbers, clock).sum()
+    is_unordered = not numbers.any() and (np.diff(clock) < 0).mean() > 1 / 3
+    if (
+        4 * n_repeats > len(clock)
+        or (n_repeats and is_unordered)
+        or 2 * (np.bincount(numbers) == 1).sum() > len(clock)
+    ):
+        return "nothing links the samples of one time to those of the next"
+    return None
+
+
+def _check_found(draft: Draft, numbers: np.ndarray, clock: np.ndarray) -> None:
+    keys = _keys(draft, clock)
+    # Controls have no treatment or dose, but every sample has these.
+    needed = says.heads_condition, says.heads_replicate
+    _require_labels([key for key in keys if any(fits(key.name) for fits in needed)])
+    if len(alone := np.flatnonzero(np.bincount(numbers)[numbers] == 1)):
+        note(
+            f"Sample {a_few(map(str, alone + 1))} is alone in its series. Check "
+            "its labels, or name the columns that make a series with `series`."
+        )
+    is_unordered = not numbers.any() and (np.diff(clock) < 0).any()
+    if is_unordered and not keys and not _repeats(numbers, clock).any():
+        note(
+            "The times are out of order and none repeats, so they were sorted into one "
+            "series. If there are several, give `series` the length of each."
+        )
 
 
 def _given_times(times: Any, numbers: np.ndarray | None, n_samples: int) -> np.ndarray:
@@ -122,7 +166,9 @@ def _given_series(draft: Draft, series: Any) -> np.ndarray:
         return np.arange(n_samples) // (n_samples // int(series))
     items = np.array(series if all(map(np.isscalar, series)) else [])
     if items.dtype.kind == "U":
-        return _groups([draft.column(name) for name in items.tolist()], n_samples)
+        columns = [draft.column(name) for name in items.tolist()]
+        _require_labels(columns)
+        return _groups(columns, n_samples)
     if items.dtype.kind not in "iu" or items.min() < 1 or items.sum() != n_samples:
         raise ValueError(
             "`series` must be a number of series, the names of columns, or lengths "
@@ -133,35 +179,46 @@ def _given_series(draft: Draft, series: Any) -> np.ndarray:
 
 def _found_series(draft: Draft, clock: np.ndarray) -> np.ndarray:
     """Split by condition, replicate and the like, then wherever time goes back."""
-    keys: list[pd.Series] = []
-    spare: list[pd.Series] = []
-    for name, column in draft.notes.items():
-        if column.dropna().duplicated().any() and not heads_time(name):
-            if says.heads_design(name):  # A blank is a control.
-                keys.append(column.astype(object).fillna(""))
-            elif says.heads_group(name):
-                keys.append(column)
-            elif column.notna().all():
-                spare.append(column)
-    # A column that only relabels the times, such as a sample number, divides nothing.
-    keys = [k for k in keys if k.groupby(clock).nunique(dropna=False).max() > 1]
-    # Heat and heat are one condition, but genotypes AA and Aa share their times.
-    for labels in list(map(_normalised, keys)), keys:
-        groups = _groups(labels, len(clock))
-        if keys and not _repeats(groups, clock).any():
-            return groups
+    keys = _keys(draft, clock)
+    # A series may run through several batches, so these count only if they must.
+    biological = [key for key in keys if not says.heads_processing(key.name)]
+    for chosen in filter(None, [biological, keys]):
+        # Heat and heat are one condition, but genotypes AA and Aa share their times.
+        for labels in list(map(_normalised, chosen)), chosen:
+            if not _repeats(groups := _groups(labels, len(clock)), clock).any():
+                return groups
+    groups = _groups(keys, len(clock))
     numbers = _restarts(groups, clock)
     if numbers is not None and not _repeats(numbers, clock).any():
         return numbers
-    finer = _groups(keys + spare, len(clock))
-    if not _repeats(finer, clock).any() and finer.any():
-        return finer
-    if not _repeats(groups, clock).any():
-        note(
-            "The times are out of order and none repeats, so they were sorted into one "
-            "series. If there are several, give `series` the length of each."
-        )
+    spare = [
+        column
+        for name, column in draft.notes.items()
+        if column.notna().all()
+        and 1 < column.nunique() <= len(clock) / 2
+        and not (says.may_head_time(name) or says.heads_remarks(name))
+    ]
+    # Enough columns tell any samples apart, but only real series have most times.
+    most = max(1, 1.5 * len(clock) / len(np.unique(clock)))
+    for extra in *combinations(spare, 1), *combinations(spare[:12], 2), spare:
+        finer = _groups([pd.Series(groups), *extra], len(clock))
+        if 0 < finer.max() < most and not _repeats(finer, clock).any():
+            return finer
     return groups
+
+
+def _keys(draft: Draft, clock: np.ndarray) -> list[pd.Series]:
+    """The columns whose headings say that they tell series apart."""
+    keys = [
+        column.astype(object).where(column.notna(), "")
+        if says.heads_design(name)
+        else column
+        for name, column in draft.notes.items()
+        if (says.heads_design(name) or says.heads_group(name))
+        and column.dropna().duplicated().any()
+    ]
+    # A column that only relabels the times, such as a sample number, divides nothing.
+    return [key for key in keys if key.groupby(clock).nunique(dropna=False).max() > 1]
 
 
 def _normalised(labels: pd.Series) -> pd.Series:
@@ -179,16 +236,21 @@ def _restarts(groups: np.ndarray, clock: np.ndarray) -> np.ndarray | None:
     return np.repeat(np.arange(len(lengths)), lengths)[np.argsort(order)]
 
 
-def _groups(columns: list[pd.Series], n_samples: int) -> np.ndarray:
-    """Number the combinations of labels, in the order in which they first occur."""
-    numbers = np.zeros(n_samples, int)
+def _require_labels(columns: list[pd.Series]) -> None:
     for column in columns:
         if column.isna().any():
             raise ValueError(
                 f"sample {column.isna().argmax() + 1} has no {column.name!r}. Fill in "
                 "every row, or name the columns that divide the series with `series`."
             )
-        numbers = pd.factorize(numbers * n_samples + pd.factorize(column)[0])[0]
+
+
+def _groups(columns: list[pd.Series], n_samples: int) -> np.ndarray:
+    """Number the combinations of labels, in the order in which they first occur."""
+    numbers = np.zeros(n_samples, int)
+    for column in columns:
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        numbers = pd.factorize(numbers * n_samples + codes)[0]
     return numbers
 
 

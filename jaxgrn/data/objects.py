@@ -1,14 +1,19 @@
 """Data in memory: what needs `read`, and what is an `Expression` without it."""
 
+from itertools import compress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ..core.axes import has_labels
 from ..core.expression import Expression
-from ..core.labels import heads_samples
+from ..core.labels import heads_samples, heads_time
 from ..core.naming import quoted
 from .files import is_path
-from .headings import heads_design, heads_remarks
+from .headings import heads_remarks
+from .sample_facts import find_sample_facts
+from .sample_names import name_parts
 
 _DIMENSIONS = [("sample", "gene"), ("time", "gene"), ("series", "time", "gene")]
 
@@ -31,13 +36,27 @@ def is_anndata(data: Any) -> bool:
 
 
 def _is_annotated(data: Any) -> bool:
-    """Whether `data` is a DataFrame with such columns as replicate or remarks."""
-    return isinstance(data, pd.DataFrame) and any(
-        heads_samples(name)
-        or heads_remarks(name)
-        or (heads_design(name) and dtype.kind == "O")
-        for name, dtype in data.dtypes.items()
-    )
+    """Whether `data` is a DataFrame that is more than samples by distinct genes."""
+    if not isinstance(data, pd.DataFrame) or data.empty or data.columns.nlevels > 1:
+        return False
+    names = list(map(str, data.columns))
+    is_time = np.array([heads_time(name) for name in names])
+    if (
+        data.columns.has_duplicates
+        or any(heads_samples(name) or heads_remarks(name) for name in names)
+        or any(
+            dtype.kind == "O"
+            for dtype in data.select_dtypes(exclude="number").infer_objects().dtypes
+        )
+        or not all(name.lower().startswith("time") for name in compress(names, is_time))
+        or (has_labels(data.index) and "time" in name_parts(list(map(str, data.index))))
+    ):
+        return True
+    if is_time.any():
+        data, names = data.loc[:, ~is_time], list(compress(names, ~is_time))
+    if any(dtype.kind not in "biuf" for dtype in data.dtypes):
+        return False
+    return np.any(find_sample_facts(data, names)).item()
 
 
 def _from_xarray(array: Any) -> Expression:

@@ -136,7 +136,8 @@ def test_thousands_separators(text):
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (WIDE.drop(columns=KEYS[:2]).sort_values("time"), {}, "0 occurs twice"),
+        (WIDE.iloc[[0, 1, 2, 3, 3, 4, 5, 6]], {}, "0 occurs twice"),
+        (WIDE.drop(columns=KEYS[:2]).sort_values("time"), {"times": "time"}, "twice"),
         (WIDE.replace("cold", ""), {}, "sample 6 has no 'condition'"),
         (WIDE.replace({"time": {30: "noon"}}), {}, "'noon', which cannot be read"),
         (WIDE, {"series": 2}, "do not divide into 2"),
