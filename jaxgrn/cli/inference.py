@@ -12,6 +12,12 @@ from .console import Seed, say, start_jax
 from .source import Source, reads_data
 
 GeneList = Annotated[Path | None, Option(help="A file of one gene to a line.")]
+Normalize = Annotated[
+    str, Option(help="counts or none; by default, counts are recognised.")
+]
+Covariates = Annotated[
+    str, Option(help="Labels to correct for: a,b, or auto,a, or none.")
+]
 Output = Annotated[
     Path, Option("--output", "-o", help="To write: .tsv, .csv, .xlsx, .graphml or .nc.")
 ]
@@ -37,6 +43,8 @@ def infer(
     null: Annotated[str, Option(help="permute, series, pooled, ...")] = "auto",
     regulators: GeneList = None,
     targets: GeneList = None,
+    normalize: Normalize = "auto",
+    covariates: Covariates = "auto",
     seed: Seed = 0,
     store: Annotated[
         Path | None, Option(help="A folder for checkpoints, to resume from.")
@@ -47,21 +55,21 @@ def infer(
 ) -> None:
     """Infer a network, and write its edges with their confidence, best first."""
     from ..data.export import check_output
-    from ..data.tables import read_gene_list
 
     write = _writer(output, format, top, save)
     source.check_outputs([output, save, store], [regulators, targets])
-    data = source.read(seed)
+    data = source.read(seed, regulators)
     check_output(output, format, genes=data.genes)
-    lists = [path and read_gene_list(path) for path in (regulators, targets)]
     start_jax()
     result = jg.confidence(
         data,
         method,
         n_nulls=nulls,
         null=null,
-        regulators=lists[0],
-        targets=lists[1],
+        regulators=regulators,
+        targets=targets,
+        normalize=normalize,
+        covariates=_names(covariates),
         seed=seed,
         store=store,
     )
@@ -75,6 +83,8 @@ def sparsity(
     output: Output,
     method: Annotated[str, Option(help="lasso, ridge, reversed_genie3, ...")] = "auto",
     criterion: Annotated[str, Option(help="grnic or agreement")] = "auto",
+    normalize: Normalize = "auto",
+    covariates: Covariates = "auto",
     seed: Seed = 0,
     format: Format = None,
     save: Save = None,
@@ -87,7 +97,14 @@ def sparsity(
     data = source.read(seed)
     check_output(output, format, genes=data.genes)
     start_jax()
-    result = jg.select_sparsity(data, method, criterion=criterion, seed=seed)
+    result = jg.select_sparsity(
+        data,
+        method,
+        criterion=criterion,
+        normalize=normalize,
+        covariates=_names(covariates),
+        seed=seed,
+    )
     chosen = result.isel(candidate=result.attrs["chosen"])
     say(
         f"Of {result.sizes['candidate']:,} networks from {result.attrs['method']}, "
@@ -95,6 +112,10 @@ def sparsity(
         f"{float(chosen['links_per_gene']):.2f} to a gene."
     )
     write(result)
+
+
+def _names(listed: str) -> list[str]:
+    return list(filter(None, map(str.strip, listed.split(","))))
 
 
 def _writer(

@@ -66,7 +66,7 @@ def lists_names(design: Any) -> bool:
 def by_guides(
     design: Any, genes: Sequence[str], samples: Sequence[str] | None
 ) -> tuple[Any, Guides | None]:
-    """If a design names single cells' guides: their measured targets, and all of them."""
+    """For names of single cells' guides: the targets that were measured, and all."""
     if not lists_names(design):
         return design, None
     if isinstance(design, pd.Series) and _shares_labels(design, samples):

@@ -15,8 +15,9 @@ _FEWEST_CELLS, _FEWEST_CONTROLS = 10, 20
 
 _is_blank = matcher(r"|-|n/?a|nan|none")
 _is_unassigned = matcher(
-    r"un(assigned|known|determined|labell?ed)|(no|not)[ _.-]?(guide|s?grna|call|assigned"
-    r"|detected)s?|negative|ambiguous|doublet|multiplet|multiple|\*"
+    r"un(assigned|known|determined|labell?ed)|(no|not)[ _.-]?"
+    r"(guide|s?grna|call|assigned|detected)s?"
+    r"|negative|ambiguous|doublet|multiplet|multiple|\*"
 )
 _is_inert = matcher(
     r"(neg[ _.-]?ctrl|neg|no[ _.-]?(target|site)|safe[ _.-]?(harbou?r|targeting)|aavs1"
@@ -60,6 +61,10 @@ class Guides(NamedTuple):
             hits[row] += (genes[column],)
         guides = cls.of_targets(hits, any_size)
         return guides and guides._replace(sign=float(np.sign(strengths[0])))
+
+    def fit(self, genes: Sequence[str]) -> bool:
+        """Whether a design over these genes says all that the guides do."""
+        return set(genes).issuperset(self.targets) and UNASSIGNED not in self.cells
 
     def rows(self, chosen: np.ndarray) -> Self:
         return self._replace(cells=self.cells[chosen])

@@ -27,6 +27,11 @@ def over_wild_type(
     require_count("seed", seed, 0)
     if snr is not None:
         require_range("snr", snr, 1e-9, math.inf)
+    if data.guides and not data.guides.fit(data.genes):
+        raise ValueError(
+            "A screen of single cells is compared with its own control cells. Leave "
+            "the wild type out."
+        )
     n_samples, n_genes = data.values.shape
     require_room(replicates * n_samples, n_genes)
     if isinstance(wild_type, list | tuple):

@@ -23,7 +23,6 @@ class Draft:
         series: for each sample, the number of its series.
         guides: in a screen of single cells, each one's label, and their `effect`.
         transposed: whether the file had the genes in rows.
-        independent: whether a column of times must not make series of the samples.
     """
 
     values: Matrix
@@ -36,7 +35,6 @@ class Draft:
     guides: np.ndarray | None = None
     effect: Effect | None = None
     transposed: bool = False
-    independent: bool = False
 
     @property
     def n_samples(self) -> int:

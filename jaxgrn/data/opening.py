@@ -11,6 +11,7 @@ from ..core.axes import in_order
 from ..core.naming import quoted
 from . import arrays, formats, workbooks
 from . import headings as says
+from .anndata_files import Annotated
 from .cells import from_anndata
 from .clues import Clues
 from .design_sources import genes_in_design, read_design
@@ -63,7 +64,10 @@ def _from_memory(data: Any, given: Options) -> Draft:
             f"`read` takes a path, a DataFrame or an AnnData, not {type(data).__name__}"
             ". Pass arrays to `Expression`."
         )
-    given.refuse("AnnData", "genes_in", "header", "decimal", "sheet", "ignore")
+    given.refuse("data that are labelled already", "header", "decimal", "sheet")
+    if not isinstance(data, Annotated) or given.genes_in == "columns":
+        given.refuse("data that say where their genes are", "genes_in")
+    given.refuse("data that say what is measured", "ignore")
     return from_anndata(data, one_name(given.variable), given.clues)
 
 

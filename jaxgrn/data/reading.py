@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..core.designs import Effect
@@ -22,10 +21,10 @@ from .gaps import Missing, without_gaps
 from .gene_ids import with_gene_names
 from .objects import needs_reading
 from .opening import open_data
-from .options import Names, Options, is_file
+from .options import Names, Options
+from .regulators import possible_names
 from .sample_names import with_name_parts
 from .sheets import read_sheet, with_sheet
-from .tables import read_gene_list
 
 _AXES: dict[str, Axis] = {"rows": "rows", "columns": "columns"}
 
@@ -101,7 +100,7 @@ def read(
         pseudotime=pseudotime,
         keep=keep,
         obs=None if obs is None else read_sheet(obs),
-        regulators=_regulator_names(regulators),
+        regulators=possible_names(regulators),
     )
     draft, given, wild_type = open_data(path, given, wild_type)
     if is_path(wild_type):
@@ -124,17 +123,6 @@ def read(
         if wild_type is None:
             return data
         return over_wild_type(data, wild_type, replicates, snr, seed)
-
-
-def _regulator_names(regulators: Any) -> Any:
-    """The names in a list, a file or a table. What is wrong with them is said later."""
-    if is_path(regulators) and is_file(str(regulators)):
-        return read_gene_list(regulators)
-    return (
-        np.ravel(regulators).tolist()
-        if hasattr(regulators, "__array__")
-        else regulators
-    )
 
 
 def _read_wild_type(path: FilePath, given: Options) -> Any:

@@ -58,7 +58,7 @@ def parse_table(
     as_text = set(_label_columns(names, body, named))
     table = layout.parse(text, body[0].line, as_text)
     headings = [*names, *[""] * layout.n_fields]
-    measured, labels, prose = {}, {}, []
+    measured, labels = {}, {}
     for (column, cells), name in zip(table.items(), headings, strict=False):
         is_wanted = name in named or (name and column not in as_text)
         if not is_wanted and cells.isna().all():
@@ -71,12 +71,8 @@ def parse_table(
             measured[column] = cells.to_numpy()
         elif not _is_prose(cells.dropna()):
             measured[column] = _numbers(cells, name, layout).to_numpy()
-        elif says.may_head_group(name):
-            labels[column] = _label(cells, name, layout, False)
         else:
-            prose.append(name or f"column {column + 1}")
-    if prose:
-        note(f"Left out {quoted(prose)}, where there is text and no number.")
+            labels[column] = _label(cells, name, layout, False)
     values = pd.DataFrame(measured, table.index, copy=False)
     values.columns = [headings[c] for c in measured] if names else range(len(measured))
     described = pd.DataFrame(labels, table.index)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,24 +11,22 @@ import pandas as pd
 import xarray as xr
 
 from ..core.expression import Expression
-from ..core.guides import SEVERAL, Guides
 from ..core.matrices import extremes, floats
 from ..core.naming import lookup, quoted
 from ..core.notices import note
-from ..core.samples import Roles, varies
-from ..core.screens import baseline
-from ..core.strata import Pools, Strata
+from ..core.samples import varies
 from ..data.inputs import as_expression, gene_indices
 from ..engine.dataset import Dataset, Edges
 from ..engine.planning import check_edges
 from ..methods.base import Method
 from ..methods.catalogue import automatic
 from ..methods.contract import Cost
-from ..methods.correlation import Correlation
 from ..methods.knockdown.cells import CellKnockdown
 from ..methods.knockdown.method import Knockdown
 from ..methods.names import method_named
-from ..preparation.prepare import Preparation, prepare
+from ..preparation.preparation import Preparation
+from ..preparation.prepare import prepare
+from .context import context_of, correction_of, guided, renumbered
 
 _DECADES, _SCREEN_DECADES = 290, 15
 
@@ -58,19 +56,19 @@ class Problem:
         normalize: str = "auto",
         covariates: Any = "auto",
     ) -> Self:
-        data = as_expression(data)
-        given = method_named(method, auto=_Undecided)
+        data = as_expression(data, regulators)
+        given = method_named(method, auto=Knockdown)
         is_screen = data.times is None and data.design is not None
-        tests = is_screen and type(given) in (Knockdown, _Undecided)
+        tests = is_screen and type(given) is Knockdown
         targets = gene_indices(data, targets, "targets")
         span = np.stack(extremes(data.values))
         _check_magnitudes(data, np.abs(span).max(0), varies(span))
-        prepared = prepare(data, normalize, covariates, tests_cells=tests)
+        prepared = prepare(data, normalize, covariates, tests)
         guides, moving = prepared.data.guides, prepared.usable
         if tests and guides:
-            names, sources, acting = _guided(data, guides, regulators)
+            names, sources, acting = guided(data, guides, regulators)
             moving = np.append(moving, np.zeros(len(names) - len(moving), bool))
-            given = CellKnockdown()
+            method = CellKnockdown()
         else:
             if regulators is None and guides:
                 regulators = [g for g in data.genes if g in guides.targets] or None
@@ -78,9 +76,11 @@ class Problem:
             sources, guides = gene_indices(data, regulators, "regulators"), None
         live = sources[acting[sources]], targets[moving[targets]]
         ids = gene_ids(list(names))
-        context = _context(prepared, ids, live[0], guides and _places(guides, names))
+        context = context_of(
+            prepared, ids, live[0], guides and renumbered(guides, names)
+        )
         shape = context.shape(prepared.data.values.shape[0], *map(len, live))
-        method = automatic(shape) if isinstance(given, _Undecided) else given
+        method = method_named(method, auto=lambda: automatic(shape))
         cost = method.cost(shape)
         if said := str(prepared.record):
             note(said)
@@ -101,7 +101,7 @@ class Problem:
         dataset = Dataset(
             prepared.data.values,
             None if context.design is None else prepared.data.design,
-            _correction(prepared, context),
+            correction_of(prepared, context),
             names,
             np.flatnonzero(moving),
             *live,
@@ -159,60 +159,6 @@ class Problem:
                 matrices = matrices.take(np.cumsum(self.moving[genes]) - 1, axis)
         cells, mirrored = self.edges
         return np.where(cells | cells.T if mirrored else cells, matrices, blank)
-
-
-class _Undecided(Correlation):
-    """Stands for the method "auto" until the data have been prepared."""
-
-
-def _guided(
-    data: Expression, guides: Guides, regulators: Any
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The genes and then the unmeasured targets; the sources; and those with cells."""
-    names = pd.Index(data.genes).union(pd.Index(guides.targets), sort=False)
-    places = names.get_indexer(guides.targets)
-    if regulators is not None:
-        genes = Expression(np.zeros((1, len(names))), names)
-        sources = gene_indices(genes, regulators, "regulators")
-    acting = np.isin(np.arange(len(names)), places[guides.cells[guides.cells >= 0]])
-    return names.to_numpy(object), places if regulators is None else sources, acting
-
-
-def _places(guides: Guides, names: np.ndarray) -> Guides:
-    """With each cell's target numbered by its place among the names."""
-    places = pd.Index(names).get_indexer(guides.targets)
-    cells = np.where(guides.cells < 0, guides.cells, places[guides.cells.clip(0)])
-    return guides._replace(cells=cells)
-
-
-def _context(
-    prepared: Preparation, ids: np.ndarray, sources: np.ndarray, guides: Guides | None
-) -> Roles:
-    """All that is known of the samples. `guides` is for the test of single cells."""
-    data, strata, kept = prepared.data, prepared.strata, np.flatnonzero(prepared.usable)
-    if guides:
-        numbers = pd.Index(sources).get_indexer(guides.cells)
-        cells = np.select(
-            [guides.cells < 0, numbers < 0], [guides.cells, SEVERAL], numbers
-        )
-        strata = np.zeros(len(cells), int) if strata is None else strata
-        return Roles(ids, strata=Pools.of(cells, strata, guides.sign))
-    design = None if data.design is None else data.design[:, kept]
-    return dataclasses.replace(
-        Roles.of(ids, kept.searchsorted(sources), None, data.times, design),
-        strata=None if strata is None else Strata.of(strata),
-        timeline=prepared.timeline,
-    )
-
-
-def _correction(prepared: Preparation, context: Roles) -> Callable:
-    """What is done to the dense columns of some genes before a method sees them."""
-    data, kept = prepared.data, np.flatnonzero(prepared.usable)
-    if prepared.correction or not context.screen:
-        return prepared.correction or (lambda values, genes: values)
-    usual = np.zeros(data.values.shape[1])  # A screen's genes are taken as changes.
-    usual[kept] = baseline(data.values, data.design, kept)
-    return lambda values, genes: np.subtract(values, usual[genes], out=values)
 
 
 def _per_edge(name: str, given: Any, sources: Any, targets: Any) -> np.ndarray:

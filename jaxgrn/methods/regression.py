@@ -155,7 +155,10 @@ class _Solver(eqx.Module):
     n_aligned: int = eqx.field(static=True)  # Of the targets, if `own` is those.
 
     def __init__(self, samples: Samples, scale: Array, penalty: float) -> None:
-        x, (n, n_sources, n_targets, timeline, screen) = samples.sources, samples.shape
+        x, (n, n_sources, n_targets, timeline, screen, _) = (
+            samples.sources,
+            samples.shape,
+        )
         # The Gram matrix spares several copies of a long table. It squares the errors,
         # which a penalty keeps small.
         by_gram = penalty >= 1e-3 and n > 4 * n_sources and n * n_sources > _LONG_TABLE

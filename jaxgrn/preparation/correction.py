@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.matrices import Matrix, blocks, columns, is_sparse
 from .counts import CountModel
-from .groups import indicators, less_means, means, n_groups
+from .groups import less_means, means, n_groups
 
 _EXPLAINED = 1e-10  # A gene with this share of its variance left is flat.
 
@@ -93,24 +93,6 @@ def basis_of(numbers: np.ndarray, strata: np.ndarray) -> np.ndarray:
     centred = less_means(numbers[:, varying] / lengths[varying], strata)
     vectors, sizes, _ = np.linalg.svd(centred, full_matrices=False)
     return vectors[:, sizes > 1e-7]
-
-
-def less_screen_effects(
-    changes: np.ndarray, strata: np.ndarray, numbers: np.ndarray, trials: np.ndarray
-) -> np.ndarray:
-    """Take covariates out of a bulk screen, and leave its responses and levels in."""
-    terms = np.hstack([indicators(strata), numbers])
-    basis = basis_of(terms, np.zeros_like(strata))
-    contrasts = less_means(basis, trials)
-    if np.linalg.svd(contrasts, compute_uv=False).min(initial=1) > 0.3:
-        return changes - basis @ np.linalg.lstsq(contrasts, changes)[0]
-    # No experiment spans the strata, so take what most samples agree on (Huber 1964).
-    fit = np.median(changes, 0)
-    for _ in range(20):
-        limit = 2 * np.median(abs(changes - fit), 0)
-        tame = fit + (changes - fit).clip(-limit, limit)
-        fit = tame.mean(0) + (effects := basis @ (basis.T @ tame))
-    return changes - effects
 
 
 def _pivots(basis: np.ndarray, strata: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Read counts: how to know them, each sample's depth, and an even variance."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -43,12 +45,16 @@ def hidden_counts(values: Matrix) -> tuple[Matrix, str] | None:
             reads = linear(entries) / unit[rows]
             reads = reads[(reads < _SMALL_COUNT) & (entries > least[rows])]
             if len(reads) >= 50 and np.mean(abs(reads - np.rint(reads)) < 0.03) > 0.98:
-                counts = map_nonzero(
-                    values, lambda rows, x, unit=unit: np.rint(linear(x) / unit[rows])
-                )
+                counts = map_nonzero(values, partial(_reads, linear, unit))
                 kind = "scaled counts" if scaled else "counts"
                 return counts, f"{name} of {kind}" if name else kind
     return None
+
+
+def _reads(
+    linear: Callable, unit: np.ndarray, rows: np.ndarray, x: np.ndarray
+) -> np.ndarray:
+    return np.rint(linear(x) / unit[rows])
 
 
 def have_failed(amounts: np.ndarray) -> np.ndarray:
@@ -56,12 +62,8 @@ def have_failed(amounts: np.ndarray) -> np.ndarray:
     return amounts <= _SHALLOW * np.median(amounts[amounts > 0])
 
 
-def are_common(n_detected: np.ndarray, n_samples: int) -> np.ndarray:
-    """Which genes are seen in enough samples to be judged."""
-    return n_detected >= fewest_detections(n_samples)
-
-
 def fewest_detections(n_samples: int) -> int:
+    """The samples in which a gene must be seen for it to be judged."""
     return int(np.clip(n_samples // 5, min(3, n_samples), 20))
 
 
@@ -86,10 +88,7 @@ class CountModel(NamedTuple):
             depths = (depths / depths.mean()).clip(1e-3)
             # The variance over the mean, which is 1 for Poisson counts.
             fano = (_times(squares.T, 1 / depths) / means - n * means) / max(n - 1, 1)
-            typical = np.quantile(
-                (fano - 1) / means, 0.5, weights=votes, method="inverted_cdf"
-            )
-            dispersion = max(float(typical), _LEAST_DISPERSION)
+            dispersion = max(_median((fano - 1) / means, votes), _LEAST_DISPERSION)
             usual, used = 1 + dispersion * levels, weights
             spread = np.maximum(fano, usual)
             weights = np.minimum(1, 2 * usual / spread) / spread
@@ -134,13 +133,12 @@ def fold_changes(counts: np.ndarray, levels: np.ndarray) -> np.ndarray:
     A change is at most its signed root deviance times the gene's usual error. So a zero
     or a shallow sample gives no larger changes by chance than any other does.
     """
-    ratios = (counts + 0.5) / (levels + 0.5)
-    votes = np.broadcast_to(levels.clip(1e-9, 100), counts.shape)
-    depths = np.quantile(ratios, 0.5, axis=1, weights=votes, method="inverted_cdf")
-    expected = (depths[:, None] * levels).clip(1e-9)
+    model, usual = CountModel.of(counts), np.broadcast_to(levels, counts.shape).mean(0)
+    scale = _median(model.levels / usual.clip(1e-9), usual.clip(1e-9, 100))
+    expected = (scale * model.depths[:, None] * levels).clip(1e-9)
     # Most genes do not respond, so the median squared residual shows the dispersion.
     trials = np.geomspace(1e-4, 10, 21)
-    residuals, means = (x[:, levels >= np.median(levels)] for x in (counts, expected))
+    residuals, means = (x[:, usual >= np.median(usual)] for x in (counts, expected))
     residuals = (residuals - means) ** 2 / means
     fits = (np.median(residuals / (1 + trial * means)) < 0.455 for trial in trials)
     size = 1 / next((t for t, fit in zip(trials, fits, strict=True) if fit), trials[-1])
@@ -148,10 +146,16 @@ def fold_changes(counts: np.ndarray, levels: np.ndarray) -> np.ndarray:
         counts * np.log(counts.clip(1e-9) / expected)
         - (counts + size) * np.log((counts + size) / (expected + size))
     )
-    error = np.sqrt(1 / (np.median(depths) * levels + 0.5) + 1 / size)
+    error = np.sqrt(1 / (scale * usual + 0.5) + 1 / size)
     change = np.log((counts + 0.5) / (expected + 0.5))
     bound = np.sqrt(deviance.clip(0)) * error
+    # A few reads take so few values that their noise cannot be measured from them.
+    bound[(scale * usual < 2) & (deviance < 4**2)] = 0
     return change.clip(-bound, bound) / np.log(2)
+
+
+def _median(x: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.quantile(x, 0.5, weights=weights, method="inverted_cdf"))
 
 
 def _times(matrix: Matrix, vector: np.ndarray) -> np.ndarray:

@@ -9,9 +9,20 @@ from ..core.timeline import ENOUGH_ORDERS, Timeline
 from .covariates import Covariates, refuse
 from .groups import crossed, indicators, less_means, n_groups
 from .labels import Label
+from .preparation import Preparation
 
 
-def series_covariates(
+def correct_series(found: Preparation) -> None:
+    assert found.data.times is not None
+    timeline = Timeline.of(found.data.times)
+    chosen, found.timeline = _covariates(found.labels, timeline, found.survey)
+    # Counts are divided by their depth, which may itself drift with time.
+    if found.model is None and (depth := found.depth(chosen)) is not None:
+        chosen = chosen.joined(numbers=depth[:, None])
+    found.correct(chosen, reflect=False, power=0)  # Weights would bend each course.
+
+
+def _covariates(
     labels: list[Label], timeline: Timeline, survey: Callable[[], np.ndarray]
 ) -> tuple[Covariates, Timeline]:
     """What leaves the data, and the timeline with its groups cut by the labels."""

@@ -74,7 +74,10 @@ def choose(
     n, chosen = len(levels), Covariates.none(len(levels))
     among = np.ones(n, bool) if among is None else among
     for label in sorted(labels, key=_priority):
-        is_optional, least = label.kind == "other", n * keep
+        is_optional, least = (
+            label.kind == "other",
+            n * (keep if label.kind == "other" else 1 / 3),
+        )
         if label.numeric:
             trial = (
                 chosen.with_amount(label.values, among)
@@ -87,9 +90,11 @@ def choose(
         is_dear = is_optional and cost > _CHEAP * n and not label.numeric
         if is_dear and not matters(chosen.residuals(levels), label.values):
             reason = reason or "no effect on the genes"
-        elif trial.freedom < (least if is_optional else n / 3) and not label.numeric:
-            if n_groups(label.values) <= _MOST_TERMS:
-                trial = chosen.joined(numbers=indicators(label.values))
+        elif not label.numeric and n_groups(label.values) <= _MOST_TERMS:
+            is_crowded = trial.freedom < least
+            trial = (
+                chosen.joined(numbers=indicators(label.values)) if is_crowded else trial
+            )
         if is_optional and cost and trial.freedom < max(least, _LEAST_FREEDOM):
             reason = reason or "would leave too little to infer from"
         if reason and label.kind != "named":

@@ -10,12 +10,13 @@ from ..core.labels import matcher
 from ..core.naming import lookup, quoted
 from ..core.settings import is_several
 
-FROM_NAMES = "sample names"
+FROM_NAMES, NEAR_COPIES = "sample names", "near-copies"  # Not columns of `obs`.
 _MOST_LEVELS = 12  # A column of more numbers than this is a measurement.
 
 # These need no evidence. Any other label is a covariate if the genes show its effect.
 _heads_nuisance = matcher(
-    r"(.*[ _.-])?(batch|donor|plate|patient|subject|individual|lane|flow ?cell|run|chip"
+    r"(?!n(um|umber)?[ _.])(.*[ _.-])?(batch|donor|plate|patient|subject|individual|lane"
+    r"|flow ?cell|run|chip"
     r"|library|project|study|site|sex|gender|tissue|cluster|leiden|louvain|subpop|ident"
     r"|(cell|sub)?type)(e?s)?([ _.-]?(id|name|no|number|\d.*))?"
 )
@@ -29,7 +30,7 @@ class Label:
 
     name: str
     values: np.ndarray  # Codes from 0 for categories, or else numbers.
-    # "named" by the caller; a known "nuisance"; or "other", which may or may not matter.
+    # Named by the caller, a known nuisance, or some other label that may matter.
     kind: Literal["named", "nuisance", "other"]
     numeric: bool = False
     blank: np.ndarray | None = None  # The samples that have no category.
@@ -39,28 +40,31 @@ class Label:
         return self.kind == "other" and _heads_replicate(self.name)
 
 
-def read_labels(
-    obs: pd.DataFrame, covariates: Any
-) -> tuple[list[Label], dict[str, str]]:
-    """The columns that may be covariates, and why each of the others is not."""
-    wanted = list(covariates) if is_several(covariates) else [covariates]
-    if hasattr(covariates, "ndim") and not all(isinstance(x, str) for x in wanted):
-        wanted = [None]
-    if not all(isinstance(name, str) for name in wanted):
+def wanted_names(covariates: Any, obs: pd.DataFrame) -> list[str]:
+    """The columns that `covariates` names, as `obs` spells them, and any "auto"."""
+    given = list(covariates) if is_several(covariates) else [covariates]
+    if not all(isinstance(name, str) for name in given):
         raise TypeError(
             "`covariates` takes names of columns of `obs`, 'auto', or [] for none. Put "
             "the values themselves in `obs`."
         )
-    words = {"auto", "none"}.difference(obs)
-    if (names := [n for n in wanted if n not in words]) and obs.columns.empty:
+    names = [name for name in given if name.lower() not in ("auto", "none")]
+    if names and obs.columns.empty:
         raise ValueError(
-            f"`covariates` names {quoted(names)}, and these data have no sample labels. "
-            "Give them a sample sheet as `obs`."
+            f"`covariates` names {quoted(names)}, and these data have no sample "
+            "labels. Give them a sample sheet as `obs`."
         )
-    named = {lookup(name, {n: n for n in obs}, "column of `obs`") for name in names}
+    named = [lookup(name, {n: n for n in obs}, "column of `obs`") for name in names]
+    return named + ["auto"] * ("auto" in map(str.lower, given))
+
+
+def read_labels(
+    obs: pd.DataFrame, wanted: list[str]
+) -> tuple[list[Label], dict[str, str]]:
+    """The columns that may be covariates, and why each of the others is not."""
     labels, unused = [], {}
     for name, column in obs.items():
-        if name in named:
+        if name in wanted:
             found: Label | str = _named(name, column)
         else:
             found = (

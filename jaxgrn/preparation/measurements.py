@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..core.expression import Expression
 from ..core.guides import Guides
+from ..core.labels import heads_time
 from ..core.matrices import Matrix, columns, count_nonzero, extremes, nonzero_entries
 from ..core.naming import lookup
 from ..core.samples import varies
@@ -29,6 +30,19 @@ class Measurements:
     @classmethod
     def of(cls, data: Expression) -> "Measurements":
         return cls(data.values, data.obs, data.times, data.design, data.guides)
+
+    @property
+    def labels(self) -> pd.DataFrame:
+        """`obs`, less any column that gave the times."""
+        if self.times is None:
+            return self.obs
+        times = np.concatenate(self.times)
+        clocks = [
+            name
+            for name, x in self.obs.items()
+            if heads_time(name) or (x.dtype.kind in "iuf" and np.array_equal(x, times))
+        ]
+        return self.obs.drop(columns=clocks)
 
     def rows(self, kept: np.ndarray) -> "Measurements":
         """Those of a mask."""

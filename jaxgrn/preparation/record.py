@@ -5,6 +5,7 @@ from typing import Any
 
 from ..core.naming import count, quoted
 from .covariates import Covariates
+from .labels import FROM_NAMES, NEAR_COPIES
 
 
 @dataclass
@@ -21,6 +22,8 @@ class Record:
 
     def took(self, covariates: Covariates) -> None:
         self.used, self.unused = covariates.used, self.unused | covariates.unused
+        for name in FROM_NAMES, NEAR_COPIES:
+            self.unused.pop(name, None)
 
     @property
     def attrs(self) -> dict[str, Any]:

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.matrices import Matrix, count_nonzero
-from .covariates import matters, with_depth_apart
+from ..core.matrices import Matrix, blocks, columns, count_nonzero
+from .covariates import Covariates, matters, with_depth_apart
 from .groups import crossed, indicators, less_means, means, n_groups
-from .labels import Label
+from .labels import NEAR_COPIES, Label
 
-ALIKE = "near-copies"
 _FEWEST_CONDITIONS, _MOST_REPLICATES = 8, 12
 _FEWEST_GENES, _MOST_COMPARED = 20, 2000
 # How many times farther than its replicates, in squares, a sample's next neighbour is:
 # where many samples have replicates, and where only a few do.
 _GAP, _WIDE_GAP = 1.5, 8
+_SHARP = 5.5  # In deviations of the replicates.
 
 
 def labelled_replicates(labels: list[Label], residuals: np.ndarray) -> Label | None:
@@ -33,18 +33,25 @@ def labelled_replicates(labels: list[Label], residuals: np.ndarray) -> Label | N
         # A donor is a covariate, unless so few have two samples that little is left.
         if label.kind == "nuisance" and n - len(sizes) >= n / 3:
             continue
-        if label.kind == "nuisance" or matters(residuals, groups):
+        is_common = np.mean(sizes[groups] > 1) >= 1 / 3
+        if label.kind == "nuisance" or (is_common and matters(residuals, groups)):
             found.append((np.sum(sizes > 1), replace(label, values=groups)))
     return max(found, key=lambda x: x[0])[1] if found else None
 
 
-def near_copies(values: Matrix, residuals: np.ndarray) -> Label | None:
+def near_copies(
+    values: Matrix, residuals: np.ndarray, chosen: Covariates
+) -> Label | None:
     """Groups of samples that are far closer to each other than to any other."""
     n, n_genes = residuals.shape
-    if n_genes < _FEWEST_GENES or n < 6:
+    if n_genes < _FEWEST_GENES:
         return None
-    groups = _copies(values) if n > _MOST_COMPARED else _isolated(residuals)
-    return Label(ALIKE, groups, "other") if n_groups(groups) < n else None
+    # Residuals with little freedom are close to each other by chance.
+    if 6 <= n <= _MOST_COMPARED and chosen.freedom >= 0.75 * n:
+        groups = _even(crossed(_isolated(residuals), chosen.strata), values)
+    else:
+        groups = _copies(values)
+    return Label(NEAR_COPIES, groups, "other") if n_groups(groups) < n else None
 
 
 def is_unit(groups: np.ndarray, residuals: np.ndarray) -> bool:
@@ -103,6 +110,16 @@ def _isolated(residuals: np.ndarray) -> np.ndarray:
     if found.mean() < 1 / 3:
         found &= least[groups] >= _WIDE_GAP
     return crossed(np.where(found, groups, -1 - np.arange(n)))
+
+
+def _even(groups: np.ndarray, values: Matrix) -> np.ndarray:
+    """Part the groups in which a gene differs sharply, as in a knockout."""
+    freedom, is_odd = len(groups) - n_groups(groups), np.zeros(len(groups), bool)
+    for genes in blocks(values, np.arange(values.shape[1] if freedom else 0)):
+        squares = less_means(columns(values, genes), groups) ** 2
+        is_odd |= (squares > _SHARP**2 * squares.sum(0) / freedom + 1e-20).any(1)
+    is_odd = np.bincount(groups, is_odd)[groups] > 0
+    return crossed(np.where(is_odd, -1 - np.arange(len(groups)), groups))
 
 
 def _copies(values: Matrix) -> np.ndarray:

@@ -115,9 +115,10 @@ def test_genes_and_samples_named_like_headings_are_kept():
     assert (data.genes, data.values.tolist()) == (GENES, [[5, 7], [6, 8]])
 
 
-def test_an_unknown_column_of_text_is_announced():
-    with pytest.warns(UserWarning, match="Left out 'Who'"):
-        assert_is_the_course(read(saved(WIDE.assign(Who=list("abcdefg")))))
+def test_any_column_of_text_is_a_label():
+    data = read(saved(WIDE.assign(Who=list("abcdefg"))))
+    assert_is_the_course(data)
+    assert data.obs["Who"].tolist() == list("abcdefg")
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ def test_results_record_how_they_were_made():
         ((2, 4), {}, "at least 3 samples"),
         ((12, 1), {}, "no edge to infer"),
         ((12, 4), {"regulators": ["G1"], "targets": ["G1"]}, "no edge to infer"),
-        ((12, 4), {"regulators": ["G1", "g7"]}, "g7"),
+        ((12, 4), {"regulators": ["g6", "g7"]}, "g7"),
         ((12, 4), {"method": "tigres"}, "did you mean 'tigress'"),
         ((12, 4), {"method": jg.Lagged("mider")}, "needs time series"),
         ((12, 4), {"n_nulls": 0}, "n_nulls"),

@@ -78,7 +78,7 @@ def test_a_tuned_method_reads_obs_and_edge_inputs(batches, memory):
 
 def test_a_null_reads_obs(batches):
     plain, within = (
-        jg.confidence(batches, "correlation", null=null, n_nulls=99)
+        jg.confidence(batches, "correlation", null=null, n_nulls=99, covariates=[])
         for null in ("auto", InBatches(hold_regulators=True))
     )
     assert plain.p.max() == 0.01 and within.nw.min() > 0.9 and within.p.mean() > 0.2
