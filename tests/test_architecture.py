@@ -9,8 +9,8 @@ import jaxgrn as jg
 
 ROOT = Path(jg.__file__).parent
 ORDER = (
-    "core preparation data _xla nulls methods scoring engine simulation inference networks "
-    "analyses study selection fit plot browser demo cli __main__"
+    "core preparation data _xla nulls methods scoring engine simulation inference "
+    "networks analyses study selection fit plot browser demo cli __main__"
 )
 
 

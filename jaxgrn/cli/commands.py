@@ -36,8 +36,8 @@ def sweep(
 
 
 def evaluate(
-    edges: Annotated[Path, Argument(help="An edge table, or a saved .nc result.")],
-    gold: Annotated[Path, Argument(help="A DREAM or BEELINE gold standard.")],
+    edges: Annotated[Path, Argument(help="An edge table, a matrix or a .nc result.")],
+    gold: Annotated[Path, Argument(help="The known edges, or a matrix of them.")],
 ) -> None:
     """Score an edge table against a known network."""
     metrics = jg.evaluate(edges, gold)

@@ -90,6 +90,10 @@ def sample_table(
     """A copy of `obs` with one row per sample, indexed by their labels if any exist."""
     obs = pd.DataFrame(index=pd.RangeIndex(n_samples)) if obs is None else obs
     require_type("obs", obs, pd.DataFrame, "a DataFrame with one row per sample")
+    if samples and not has_labels(obs.index):  # A column may name the samples.
+        texts = (x for _, x in obs.items() if x.dtype.kind == "O" and x.is_unique)
+        names = (x for x in texts if set(x.astype(str)).issuperset(samples))
+        obs = obs.set_axis(next(names, obs.index))
     if has_labels(obs.index):
         samples = samples or tuple(map(str, obs.index))
         obs = in_sample_order(obs, samples, "`obs`")

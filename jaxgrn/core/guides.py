@@ -53,7 +53,7 @@ class Guides(NamedTuple):
         cls, design: Matrix, genes: Sequence[str], any_size: bool = False
     ) -> Self | None:
         rows, columns = design.nonzero()
-        strengths = np.unique(design[rows, columns]) if len(rows) else []
+        strengths = np.unique(design[rows, columns] if len(rows) else [])
         if len(strengths) != 1:  # Doses, or both directions.
             return None
         hits: list[tuple[str, ...]] = [()] * design.shape[0]

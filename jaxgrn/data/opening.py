@@ -100,8 +100,8 @@ def _open_arrays(
     with about(file):
         parts = arrays.choose(variables, names_in(given.variable))
         if n_genes is None and given.obs is not None and len(parts) == 1:
-            others = [size for size in parts[0].shape if size != len(given.obs)]
-            n_genes = others[0] if len(others) == 1 else None
+            sizes = [size for size in parts[0].shape if size != len(given.obs)]
+            n_genes = sizes[0] if len(sizes) == 1 else None
         draft = arrays.from_arrays(parts, given.genes_in, n_genes, times)
     return draft, given, wild_type
 

@@ -27,7 +27,9 @@ def find_sample_facts(
     known &= ~is_gene
     places = np.arange(len(names))
     hinted = [
-        place for place in places if says.may_head_sample_annotation(names[place])
+        place
+        for place, name in enumerate(names)
+        if says.may_head_sample_annotation(name)
     ]
     ends = np.union1d(places[:_N_AT_EDGE], places[-_N_AT_EDGE:])
     judged = np.union1d(np.union1d(ends, hinted), spread_out(len(names), _N_GENES))
@@ -107,8 +109,8 @@ def _conduct(
             other_kind = varies & (fractions == 0)
         elif (fractions[peers] > 0).sum() <= n_odd:
             other_kind = varies & (fractions > 0.5)
-        decimals = sum(
-            (np.abs(values - values.round(n)) > 1e-6).any(axis=0) for n in range(3)
+        decimals = np.sum(
+            [(np.abs(values - values.round(n)) > 1e-6).any(axis=0) for n in range(3)], 0
         )
         unusual = varies & (
             decimals < np.quantile(decimals[peers], 0.2, method="lower")

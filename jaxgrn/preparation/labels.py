@@ -15,10 +15,10 @@ _MOST_LEVELS = 12  # A column of more numbers than this is a measurement.
 
 # These need no evidence. Any other label is a covariate if the genes show its effect.
 _heads_nuisance = matcher(
-    r"(?!n(um|umber)?[ _.])(.*[ _.-])?(batch|donor|plate|patient|subject|individual|lane"
-    r"|flow ?cell|run|chip"
-    r"|library|project|study|site|sex|gender|tissue|cluster|leiden|louvain|subpop|ident"
-    r"|(cell|sub)?type)(e?s)?([ _.-]?(id|name|no|number|\d.*))?"
+    r"(?!n(um|umber)?[ _.])(.*[ _.-])?(batch|donor|plate|patient|subject|individual"
+    r"|lane|flow ?cell|run|chip|library|project|study|site|sex|gender|tissue|cluster"
+    r"|leiden|louvain|subpop|ident|(cell|sub)?type)(e?s)?"
+    r"([ _.-]?(id|name|no|number|\d.*))?"
 )
 _heads_replicate = matcher(r"((bio|tech)\w*[ _.]?)?rep(licate|eat)?s?[ _.]?(#|id|no)?")
 _heads_pseudotime = matcher(r".*(pseudo|latent)[ _.-]?time.*")
