@@ -10,14 +10,20 @@ import subprocess
 import sys
 from pathlib import Path
 
-from jobs import commands, files, methods, nulls, scaling, selection, simulation
+from jobs import (
+    commands,
+    corrections,
+    files,
+    methods,
+    nulls,
+    scaling,
+    selection,
+    simulation,
+)
 from measure import HEADING, in_new_process, line, row
 
-GROUPS = {
-    name: group
-    for module in (methods, nulls, simulation, selection, files, commands, scaling)
-    for name, group in module.GROUPS.items()
-}
+_MODULES = methods, nulls, corrections, simulation, selection, files, commands, scaling
+GROUPS = {name: group for module in _MODULES for name, group in module.GROUPS.items()}
 # The tests that compare with values from other programs.
 _REFERENCE = "match or reference"
 

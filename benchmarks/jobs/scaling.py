@@ -3,10 +3,8 @@
 import contextlib
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from measure import Row, Timing, in_new_process, peak_megabytes, public_data, timed
 from scipy import sparse
 
@@ -79,14 +77,11 @@ def _sparse_cells(n_cells, n_genes, n_regulators, method):
 
 def _pbmc(source):
     """The command, on all genes and all measured regulators, to an edge file."""
-    symbols = pd.read_csv(source / "genes.csv.gz")
-    genes = symbols.symbol.mask(symbols.symbol.duplicated(), symbols.ensembl)
-    regulators = genes[genes.isin((source / "human_tfs.txt").read_text().split())]
+    files = "counts.npz", "genes.csv.gz", "samples.csv", "human_tfs.txt"
+    command = "infer {} --genes {} --obs {} --regulators {} --method ridge -o edges.tsv"
+    paths = (source / file for file in files)
+    words = [str(next(paths)) if word == "{}" else word for word in command.split()]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for name, listed in ("genes.txt", genes), ("tfs.txt", regulators):
-            Path(name).write_text("\n".join(listed))
-        options = "--genes genes.txt --regulators tfs.txt --method ridge -o edges.tsv"
-        words = ["infer", str(source / "counts.npz"), *options.split()]
         app(words, standalone_mode=False)
 
 

@@ -146,6 +146,7 @@ def fold_changes(counts: np.ndarray, levels: np.ndarray) -> np.ndarray:
         counts * np.log(counts.clip(1e-9) / expected)
         - (counts + size) * np.log((counts + size) / (expected + size))
     )
+    deviance /= 1 + 1 / (6 * expected.clip(0.5))  # Bartlett's, for small means.
     error = np.sqrt(1 / (scale * usual + 0.5) + 1 / size)
     change = np.log((counts + 0.5) / (expected + 0.5))
     bound = np.sqrt(deviance.clip(0)) * error

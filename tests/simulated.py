@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 
 import jaxgrn as jg
 
@@ -97,3 +97,16 @@ def perturb_seq(
         obs=pd.DataFrame({"batch": np.where(batch, "a", "b")}),
     )
     return Simulated(data, true)
+
+
+def wilcoxon(data):
+    """What Wilcoxon's test on Scanpy's logs calls in a screen, as [target, gene]."""
+    x, cells = data.values.toarray(), data.guides.cells
+    if (x == np.rint(x)).all():
+        x = np.log1p(1e4 * x / x.sum(1, keepdims=True))
+    own = sorted(map(data.genes.index, data.guides.targets))
+    codes = (data.guides.targets.index(data.genes[gene]) for gene in own)
+    p = [stats.mannwhitneyu(x[cells == code], x[cells < 0]).pvalue for code in codes]
+    p = np.nan_to_num(p, nan=1)
+    p[range(len(own)), own] = 1
+    return stats.false_discovery_control(p.ravel()).reshape(p.shape) <= 0.05
