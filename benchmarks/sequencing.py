@@ -75,7 +75,7 @@ def screens(n_sets=10):
         row(name, *(f"{total:,}" for total in totals))
 
 
-def pbmc(n_regulators=100, n_targets=1000):
+def pbmc(n_regulators=50, n_targets=1000):
     """With the most often detected regulators and targets; depth is from all genes."""
     (folder,), rng = public_data("real/pbmc"), np.random.default_rng(0)
     files = {"obs": folder / "samples.csv", "genes": folder / "genes.csv.gz"}
@@ -101,7 +101,7 @@ def pbmc(n_regulators=100, n_targets=1000):
         "thinned evenly": rng.binomial(counts, uneven.mean()),
         "thinned over a fourfold range": rng.binomial(counts, uneven),
     }
-    heading("pbmc", *(f"{m}: {x}" for m in ("auto", "correlation") for x in "NJ"))
+    heading("pbmc", "`auto`", "Overlap", "`correlation`", "Overlap")
     found = {
         name: [selected(x, method=method) for method in ("auto", "correlation")]
         for name, x in versions.items()

@@ -66,16 +66,17 @@ def lists_names(design: Any) -> bool:
 def by_guides(
     design: Any, genes: Sequence[str], samples: Sequence[str] | None
 ) -> tuple[Any, Guides | None]:
-    """For names of single cells' guides: the targets that were measured, and all."""
+    """Turn names of reagents into genes; for single cells, give their guides too."""
     if not lists_names(design):
         return design, None
     if isinstance(design, pd.Series) and _shares_labels(design, samples):
         design = in_sample_order(design, samples or (), "The design")
-    known = set(genes)
-    hits = guide_targets(list(design), known)
-    if (guides := Guides.of_targets(hits)) is None:
-        return design, None
-    return ["+".join(filter(known.__contains__, hit or ())) for hit in hits], guides
+    known, labels = set(genes), list(design)
+    hits, guides = guide_targets(labels, known), Guides.of_labels(labels, known)
+    if guides is not None:
+        return ["+".join(filter(known.__contains__, x or ())) for x in hits], guides
+    pairs = zip(labels, hits, strict=True)
+    return [label if hit is None else "+".join(hit) for label, hit in pairs], None
 
 
 def sign_of(effect: Effect) -> float:

@@ -20,12 +20,14 @@ _is_unassigned = matcher(
     r"|negative|ambiguous|doublet|multiplet|multiple|\*"
 )
 _is_inert = matcher(
-    r"(neg[ _.-]?ctrl|neg|no[ _.-]?(target|site)|safe[ _.-]?(harbou?r|targeting)|aavs1"
-    r"|intergenic|lacz|luciferase|e?gfp)[ _.-]*\d*"
+    r"(neg[ _.-]?ctrl|neg|nt|scr|no[ _.-]?(target|site)|aavs1|intergenic|lacz|e?gfp"
+    r"|luc(iferase)?|safe([ _.-]?(harbou?r|target\w*))?)[ _.-]*\d*|.*non[ _.-]?target.*"
 )
-_PREFIX = re.compile(r"^(?:(?i:s?grna|guide|sg)[ _.-]|sg(?=[A-Z]))")
+# How the names of guides, siRNAs and shRNAs begin and end.
+_PREFIX = re.compile(r"^(?:(?i:s?grna|guide|s[gih])[ _.-]|s[gih](?=[A-Z]))")
 _SUFFIX = re.compile(
-    r"(?:[ _.-]?(?:sg|g|gRNA|sgRNA|guide)[ _.-]?\d+|[ _.-]\d+|_[+-]_.*|_[ACGT]{15,})$"
+    r"(?:[ _.-]?(?:sg|g|gRNA|sgRNA|guide)[ _.-]?\d+|[ _.-](?:s[ih]|rep)?\d+|_[+-]_.*"
+    r"|_[ACGT]{15,}|[ _.-](?i:k[do]))$"
 )
 _JOINS = re.compile(r"(?<!_)\+|[|;,]")
 
@@ -36,6 +38,7 @@ class Guides(NamedTuple):
     targets: tuple[str, ...]
     cells: np.ndarray  # The number of each one's target, or one of the codes above.
     sign: float = -1.0  # Whether a guide lowers or raises its target.
+    controls: tuple[str, ...] = ()  # What they were called, unless that is blank.
 
     @classmethod
     def of_targets(
@@ -47,6 +50,16 @@ class Guides(NamedTuple):
         codes |= {(): CONTROL, None: UNASSIGNED}
         cells = np.array([codes.get(hit, SEVERAL) for hit in hits], int)
         return cls(tuple(targets), cells) if _are_cells(cells, any_size) else None
+
+    @classmethod
+    def of_labels(cls, labels: Sequence[Any], genes: Container[str]) -> Self | None:
+        hits = guide_targets(labels, genes)
+        names = {
+            str(x).strip() for x, hit in zip(labels, hits, strict=True) if hit == ()
+        }
+        controls = sorted(name for name in names - {"<NA>"} if not _is_blank(name))
+        guides = cls.of_targets(hits)
+        return guides and guides._replace(controls=tuple(controls))
 
     @classmethod
     def of_design(
@@ -90,13 +103,18 @@ def guide_targets(
     return [hits[code] for code in codes]
 
 
+def stem(name: str) -> str:
+    """A reagent's name, less whatever is not its gene's."""
+    return _SUFFIX.sub("", _PREFIX.sub("", name))
+
+
 def _genes_of_guides(names: set[str], genes: Container[str]) -> dict[str, str]:
     """The gene behind each name, or "" for a control."""
 
     def controls(name: str) -> bool:
         return name not in genes and (is_control(name) or _is_inert(name))
 
-    stems = {name: _SUFFIX.sub("", _PREFIX.sub("", name)) for name in names}
+    stems = {name: stem(name) for name in names}
     inert = {n for n in names if controls(n) or (n not in genes and controls(stems[n]))}
     others = {name for name in names - inert if not _is_unassigned(name)}
     # NKX2-1 is a gene, so an ending numbers a guide only if most names have one.

@@ -27,6 +27,7 @@ heads_genes = matcher(
     rf"((gene|hgnc)?[ _.]?symbol|(ensembl[ _.]?)?gene|ensembl|entrez|probe|transcript"
     rf"|feature|locus|orf)s?({ID})?|id_ref"
 )
+heads_replicate = matcher(rf"((bio|tech)\w*[ _.]?)?rep(licate|eat)?s?({ID}| ?#)?")
 heads_samples = matcher(
     rf"(sample|cell|barcode|((bio|tech)\w*[ _.]?)?replicate|condition|experiment|series"
     rf"|dose|batch|plate)s?({ID})?"

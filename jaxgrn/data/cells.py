@@ -1,11 +1,13 @@
 """Single cells: AnnData, and the pseudotime that orders cells into series."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..core.guides import stem
 from ..core.limits import require_room
 from ..core.matrices import Matrix, checked, is_sparse
 from ..core.naming import count, lookup, quoted
@@ -15,6 +17,7 @@ from .clues import Clues
 from .draft import Draft
 from .files import FilePath
 from .gene_ids import chosen_ids
+from .headings import heads_design, heads_guides
 from .layout import is_value, numbers
 from .options import is_file
 from .tables import open_table
@@ -37,6 +40,10 @@ def from_anndata(cells: Any, layer: str | None, clues: Clues) -> Draft:
         matrix = np.asarray(matrix)
     source = cells.raw if is_raw else cells
     genes = source.var_names
+    if not clues.regulators:  # In a screen they are the guides' targets.
+        named = (x for n, x in cells.obs.items() if heads_design(n) or heads_guides(n))
+        targets = {stem(str(label)) for column in named for label in column.unique()}
+        clues = replace(clues, regulators=frozenset(targets))
     if clues.regulators:
         ids = source.var.select_dtypes(["object", "string", "category"])
         genes = chosen_ids(pd.Series(genes), ids.reset_index(drop=True), clues).tolist()

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.labels import heads_replicate
 from ..core.matrices import floats
 from ..core.naming import a_few, count, quoted
 from ..core.notices import note
 from ..core.series import split_at_restarts
+from ..preparation.groups import crossed
 from . import headings as says
 from .clocks import as_times
 from .draft import Draft
@@ -123,7 +125,7 @@ def _why_no_series(draft: Draft, name: str, *, is_own: bool) -> str | None:
 def _check_found(draft: Draft, numbers: np.ndarray, clock: np.ndarray) -> None:
     keys = _keys(draft, clock)
     # Controls have no treatment or dose, but every sample has these.
-    needed = says.heads_condition, says.heads_replicate
+    needed = says.heads_condition, heads_replicate
     _require_labels([key for key in keys if any(fits(key.name) for fits in needed)])
     if len(alone := np.flatnonzero(np.bincount(numbers)[numbers] == 1)):
         note(
@@ -247,11 +249,8 @@ def _require_labels(columns: list[pd.Series]) -> None:
 
 def _groups(columns: list[pd.Series], n_samples: int) -> np.ndarray:
     """Number the combinations of labels, in the order in which they first occur."""
-    numbers = np.zeros(n_samples, int)
-    for column in columns:
-        codes = pd.factorize(column, use_na_sentinel=False)[0]
-        numbers = pd.factorize(numbers * n_samples + codes)[0]
-    return numbers
+    codes = (pd.factorize(column, use_na_sentinel=False)[0] for column in columns)
+    return crossed(np.zeros(n_samples, int), *codes)
 
 
 def _steps(numbers: np.ndarray) -> np.ndarray:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ..core.axes import in_sample_order
 from ..core.designs import by_guides, design_matrix, directed, lists_names
-from ..core.labels import heads_genes, matcher, name_genes, perturbed_by
+from ..core.guides import Guides, guide_targets
+from ..core.labels import heads_genes
 from ..core.matrices import is_sparse
 from ..core.naming import quoted
 from ..core.notices import note
@@ -19,10 +20,6 @@ from .draft import Draft
 from .files import FilePath, about, unprotected
 from .layout import is_value
 from .tables import open_table, parse_table
-
-_heads_guides = matcher(
-    r"(guide|s?grna|feature[ _.]?call|gene)s?([ _.]?(ids?|names?|identity|targets?))?"
-)
 
 
 def read_design(path: FilePath) -> Any:
@@ -111,14 +108,15 @@ def _naming_notes(draft: Draft) -> str | None:
     genes, headed = set(draft.genes), draft.headed(says.heads_design)
     if (guides := _guide_column(draft)) is not None:
         return guides
-    naming = [
-        name
-        for name in headed
-        if any(
-            genes.intersection(perturbed_by(label, genes))
-            for label in draft.notes[name].unique()
-        )
-    ]
+
+    def targets(name: str) -> set[str]:
+        hits = guide_targets(draft.column(name).unique(), genes)
+        return {gene for hit in hits for gene in hit or ()}
+
+    naming = [name for name in headed if targets(name) & genes]
+    naming = (
+        naming or [n for n in draft.headed(says.heads_guides) if targets(n) & genes][:1]
+    )
     if len(naming) > 1:
         raise ValueError(
             f"several columns name perturbed genes: {quoted(naming)}. Choose one, as "
@@ -127,10 +125,13 @@ def _naming_notes(draft: Draft) -> str | None:
     if naming:
         return naming[0]
     if headed:
-        note(f"No design was read, as {quoted(headed)} names no measured gene.")
+        note(
+            f"No design was read, as {quoted(headed)} names no measured gene. If it "
+            "names the perturbed genes, spell them as the data do."
+        )
     others = draft.headed(says.heads_group) + ["labels"] * (draft.samples is not None)
     for name in others:
-        if name_genes(draft.column(name), genes):
+        if set() < targets(name) <= genes:
             where = "the sample labels" if name == "labels" else repr(name)
             note(
                 f"Read {where} as the perturbed genes. If they are not, pass "
@@ -144,13 +145,13 @@ def _guide_column(draft: Draft) -> str | None:
     """In a screen of single cells, the column that gives their targets most plainly."""
     genes, found = set(draft.genes), {}
     for name, column in draft.notes.items():
-        is_headed = says.heads_design(name) or _heads_guides(name)
-        if column.dtype.kind != "O" or not (is_headed or says.heads_group(name)):
+        is_headed = says.heads_design(name) or says.heads_guides(name)
+        if column.dtype.kind != "O" or 5 * column.nunique() > len(column):
             continue
-        if guides := by_guides(column.astype(object).tolist(), draft.genes, None)[1]:
+        if guides := Guides.of_labels(column.astype(object).tolist(), genes):
             measured = len(genes.intersection(guides.targets))
             # Treatments have controls too, but are no genes.
-            if is_headed or 2 * measured >= len(guides.targets):
+            if is_headed or (guides.controls and 3 * measured >= len(guides.targets)):
                 found[name] = measured, len(guides.targets) > 1, -column.nunique()
     return max(found, key=found.__getitem__, default=None)
 

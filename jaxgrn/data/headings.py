@@ -2,7 +2,15 @@
 
 import re
 
-from ..core.labels import ID, UNIT, heads_genes, heads_samples, heads_time, matcher
+from ..core.labels import (
+    ID,
+    UNIT,
+    heads_genes,
+    heads_replicate,
+    heads_samples,
+    heads_time,
+    matcher,
+)
 
 _NUMBER = r"-?\d+([.,]\d+)?"
 _RAISING = r"over[ _.-]?express(ed|ion)|oe|crispra|activated"
@@ -20,10 +28,12 @@ heads_design = matcher(
     rf"|(guide[ _.]?|gene[ _.]?)?target(ed)?|{_RAISING})s?([ _.]?genes?)?({ID})?"
     r"|design"
 )
+heads_guides = matcher(
+    rf"(.*[ _.])?(guide|s?grna)s?([ _.].*)?|feature[ _.]?call|gene({ID})?"
+)
 heads_values = matcher(r"(value|expr|expression|level|count|abundance|tpm|c[tq])s?")
 heads_gene_facts = matcher(r"chr|chromosome|start|end|(gene[ _.]?)?length")
 heads_condition = matcher(r"cond(ition)?s?")
-heads_replicate = matcher(rf"((bio|tech)\w*[ _.]?)?rep(licate|eat)?s?({ID}| ?#)?")
 heads_processing = matcher(rf"(batch|plate|run)s?({ID})?")
 # A few headings that settle a table too small for its numbers to show anything.
 heads_statistic = matcher(

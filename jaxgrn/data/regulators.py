@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from contextlib import nullcontext, suppress
 from itertools import product
 from pathlib import Path
@@ -50,7 +50,10 @@ def _as_table(names: Any, role: str) -> pd.DataFrame:
 def possible_names(regulators: Any) -> list[str]:
     """Whatever in `regulators` may name a gene, before the genes are known."""
     if not is_table(regulators):
-        names = [] if regulators is None else flat(regulators, "regulators")
+        is_empty = regulators is None or (
+            isinstance(regulators, Sized) and not len(regulators)
+        )
+        names = [] if is_empty else flat(regulators, "regulators")
         return [name for name in names if isinstance(name, str)]
     table = _as_table(regulators, "regulators")
     cells = pd.Series(table.to_numpy().ravel(), dtype=object)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..core.labels import UNIT, matcher
+from ..core.labels import UNIT, heads_replicate, matcher
 from . import headings as says
 from .clocks import as_times
 from .draft import Draft
@@ -35,7 +35,7 @@ def with_name_parts(draft: Draft) -> Draft:
     exists = {
         "condition": says.heads_condition,
         "time": says.may_head_time,
-        "replicate": says.heads_replicate,
+        "replicate": heads_replicate,
     }
     new = [name for name in parts if not draft.headed(exists[name])]
     if not new:

@@ -56,18 +56,19 @@ class Correction:
 
     def __call__(self, values: np.ndarray, genes: np.ndarray) -> np.ndarray:
         """Correct the dense columns of these genes."""
-        values = less_means(values, self.strata)
+        values = self._residuals(values)
         if self.counts is not None:
-            if self.jitter:
-                values += np.outer(self.jitter[0], self.jitter[1][genes])
+            values += np.outer(self.jitter[0], self.jitter[1][genes])
             values *= self.counts.precision(genes) ** self.power
-            values -= means(values, self.strata)[self.strata]
+            values = self._residuals(values)
+        if len(self.pivots):
+            values += self.spread @ values[self.pivots]
+        return values
+
+    def _residuals(self, values: np.ndarray) -> np.ndarray:
+        values = less_means(values, self.strata)
         if self.basis.size:
-            fit = self.basis.T @ values
-            at_pivots = values[self.pivots] - self.basis[self.pivots] @ fit
-            values += np.hstack([-self.basis, self.spread]) @ np.vstack(
-                [fit, at_pivots]
-            )
+            values -= self.basis @ (self.basis.T @ values)
         return values
 
     def variances(self, values: Matrix, genes: np.ndarray) -> np.ndarray:

@@ -36,12 +36,20 @@ def hidden_counts(values: Matrix) -> tuple[Matrix, str] | None:
         step = 1 + len(rows) // _TRIED
         tried.append((rows[::step], entries[::step]))
     rows, entries = map(np.concatenate, zip(*tried, strict=True))
+    # A step of rounding must not pass for one read.
+    steps = np.log10(np.median(least)) + np.arange(7)
+    is_coarse = any(
+        np.allclose(entries, entries.round(n), 1e-6, 0)
+        for n in np.flatnonzero(steps < 1)
+    )
     for name, base in _SCALES.items():
 
         def linear(x: np.ndarray, base: float | None = base) -> np.ndarray:
             return np.expm1(x.clip(max=50) * np.log(base)) if base else x
 
-        for scaled, unit in enumerate([np.ones_like(least), linear(least)]):
+        for scaled, unit in enumerate(
+            [np.ones_like(least), linear(least)][: 2 - is_coarse]
+        ):
             reads = linear(entries) / unit[rows]
             reads = reads[(reads < _SMALL_COUNT) & (entries > least[rows])]
             if len(reads) >= 50 and np.mean(abs(reads - np.rint(reads)) < 0.03) > 0.98:

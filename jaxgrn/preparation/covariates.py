@@ -7,10 +7,11 @@ import numpy as np
 
 from ..core.naming import count, quoted
 from .correction import Correction, basis_of
-from .groups import binned, crossed, indicators, less_means, n_groups
+from .groups import binned, crossed, indicators, n_groups
 from .labels import Label
 
 _LEAST_FREEDOM = 2
+_CLOSE = 0.93  # A share of the freedom that is as good as all of it.
 _MOST_TERMS = 200  # Of one label that adds its effect to the others'.
 _CHEAP = 0.01  # A label that takes this share of the freedom is not worth a test.
 
@@ -41,7 +42,9 @@ class Covariates:
         correction = Correction.of(self.strata, self.numbers, reflect=False)
         return correction(levels, np.arange(levels.shape[1]))
 
-    def with_amount(self, amount: np.ndarray, among: np.ndarray) -> "Covariates":
+    def with_amount(
+        self, amount: np.ndarray, among: np.ndarray | None = None
+    ) -> "Covariates":
         """Add a straight line, and strata of like amounts for all that is not one."""
         return self.joined(binned(self.strata, amount, among), amount[:, None])
 
@@ -69,42 +72,53 @@ def choose(
         levels: Some genes, as [sample, gene].
         keep: The share of the degrees of freedom that those others must leave.
         among: The samples that every stratum of an amount should have some of.
-        objection: Says why some strata will not do.
+        objection: Says why a label's groups will not do.
     """
     n, chosen = len(levels), Covariates.none(len(levels))
-    among = np.ones(n, bool) if among is None else among
-    for label in sorted(labels, key=_priority):
-        is_optional, least = (
-            label.kind == "other",
-            n * (keep if label.kind == "other" else 1 / 3),
-        )
-        if label.numeric:
-            trial = (
-                chosen.with_amount(label.values, among)
-                if label.values.ndim == 1
-                else chosen.joined(numbers=label.values)
-            )
-        else:
-            trial = chosen.joined(label.values)
-        cost, reason = chosen.freedom - trial.freedom, objection(trial.strata)
-        is_dear = is_optional and cost > _CHEAP * n and not label.numeric
-        if is_dear and not matters(chosen.residuals(levels), label.values):
-            reason = reason or "no effect on the genes"
-        elif not label.numeric and n_groups(label.values) <= _MOST_TERMS:
-            is_crowded = trial.freedom < least
-            trial = (
-                chosen.joined(numbers=indicators(label.values)) if is_crowded else trial
-            )
-        if is_optional and cost and trial.freedom < max(least, _LEAST_FREEDOM):
-            reason = reason or "would leave too little to infer from"
-        if reason and label.kind != "named":
+    for label in (labels := sorted(labels, key=_priority)):
+        is_optional, trial = label.kind == "other", _with(chosen, label, among)
+        cost, reason = chosen.freedom - trial.freedom, None
+        if is_optional and cost > _CHEAP * n:
+            if not matters(chosen, trial, levels):
+                reason = "no effect on the genes"
+            elif trial.freedom < max(keep * n, _LEAST_FREEDOM):
+                reason = "would leave too little to infer from"
+        elif not cost and label.values.ndim == 2:
+            chosen.unused[label.name] = "evened out by averaging"
+            continue
+        if not label.numeric:
+            reason = objection(label.values) or reason
+        if reason and is_optional:
             chosen.unused[label.name] = reason
             continue
         chosen.used.append(label.name)
         if reason or (cost and trial.freedom < _LEAST_FREEDOM):
-            refuse(chosen.used, reason or f"in {count(n, 'sample')}")
+            why = (
+                f"{label.name!r} is {reason}" if reason else f"in {count(n, 'sample')}"
+            )
+            refuse(chosen.used, why)
         chosen = trial
+    for label in labels:  # Any that were only added may yet interact with the others.
+        if label.name in chosen.used and not label.numeric and chosen.numbers.size:
+            cut = chosen.joined(label.values)
+            if cut.freedom >= keep * n and matters(chosen, cut, levels):
+                chosen = cut
     return chosen
+
+
+def _with(chosen: Covariates, label: Label, among: np.ndarray | None) -> Covariates:
+    """Cut the strata by a label, or just add its effect if that spares much freedom."""
+    if label.values.ndim == 2:
+        return chosen.joined(numbers=label.values)
+    if label.numeric:
+        return chosen.with_amount(label.values, among)
+    cut = chosen.joined(label.values)
+    if cut.freedom >= _CLOSE * chosen.freedom or not chosen.strata.any():
+        return cut
+    if n_groups(label.values) > _MOST_TERMS:
+        return cut
+    added = chosen.joined(numbers=indicators(label.values))
+    return cut if cut.freedom >= _CLOSE * added.freedom else added
 
 
 def refuse(names: list[str], why: str) -> None:
@@ -114,19 +128,19 @@ def refuse(names: list[str], why: str) -> None:
     )
 
 
-def matters(residuals: np.ndarray, groups: np.ndarray) -> bool:
-    """Whether groups differ beyond chance, much in one gene or a little in many."""
+def matters(before: Covariates, after: Covariates, levels: np.ndarray) -> bool:
+    """Whether more covariates explain much of one gene, or a little of many."""
     from scipy.special import fdtrc  # Slow to import, and needed only with labels.
 
-    n, k = len(groups), n_groups(groups)
-    residuals = with_depth_apart(residuals)
+    left = after.freedom
+    spent, residuals = before.freedom - left, with_depth_apart(before.residuals(levels))
     total = (residuals**2).sum(0)
     varies = total > 1e-20 * total.max()
-    within = (less_means(residuals, groups) ** 2).sum(0)[varies].clip(1e-300)
-    if not 1 < k < n or not varies.any():
+    if min(spent, left) < 1 or not varies.any():
         return False
-    ratio = (total[varies] - within).clip(0) / (k - 1) / (within / (n - k))
-    p = fdtrc(k - 1, n - k, ratio)
+    within = (after.residuals(residuals) ** 2).sum(0)[varies].clip(1e-300)
+    ratio = (total[varies] - within).clip(0) / spent / (within / left)
+    p = fdtrc(spent, left, ratio)
     many = np.mean(p <= 0.1) > 0.1 + 2.5 * np.sqrt(0.09 / len(p))
     return bool(many or p.min() * len(p) <= 0.01)
 

@@ -43,11 +43,14 @@ def coins(totals: np.ndarray) -> np.ndarray:
     return np.rint(1001 * totals) % 2 * 2 - 1
 
 
-def binned(groups: np.ndarray, amount: np.ndarray, among: np.ndarray) -> np.ndarray:
+def binned(
+    groups: np.ndarray, amount: np.ndarray, among: np.ndarray | None = None
+) -> np.ndarray:
     """Cut each group into runs of a like amount, with even shares of those `among`.
 
     There are about as many runs as samples in each, so that both grow with the data.
     """
+    among = np.ones(len(groups), bool) if among is None else among
     order = np.lexsort((amount, groups))
     totals = np.bincount(groups, among).astype(int)
     n_bins = (totals // np.sqrt(totals).clip(_LEAST_BIN)).clip(1).astype(int)

@@ -6,12 +6,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ..core.labels import matcher
+from ..core.labels import heads_replicate, heads_time, matcher
 from ..core.naming import lookup, quoted
 from ..core.settings import is_several
 
 FROM_NAMES, NEAR_COPIES = "sample names", "near-copies"  # Not columns of `obs`.
-_MOST_LEVELS = 12  # A column of more numbers than this is a measurement.
+_FEW_LEVELS, _MOST_LEVELS = 12, 50  # Of numbers that are labels, and not amounts.
 
 # These need no evidence. Any other label is a covariate if the genes show its effect.
 _heads_nuisance = matcher(
@@ -20,7 +20,6 @@ _heads_nuisance = matcher(
     r"|leiden|louvain|subpop|ident|(cell|sub)?type)(e?s)?"
     r"([ _.-]?(id|name|no|number|\d.*))?"
 )
-_heads_replicate = matcher(r"((bio|tech)\w*[ _.]?)?rep(licate|eat)?s?[ _.]?(#|id|no)?")
 _heads_pseudotime = matcher(r".*(pseudo|latent)[ _.-]?time.*")
 
 
@@ -37,7 +36,7 @@ class Label:
 
     @property
     def numbers_replicates(self) -> bool:
-        return self.kind == "other" and _heads_replicate(self.name)
+        return self.kind == "other" and heads_replicate(self.name)
 
 
 def wanted_names(covariates: Any, obs: pd.DataFrame) -> list[str]:
@@ -89,7 +88,7 @@ def from_names(samples: pd.Index) -> list[Label]:
 
 
 def _named(name: str, column: pd.Series) -> Label:
-    if not _is_measurement(name, column, fewest=2):
+    if not _is_measurement(name, column, is_named=True):
         return _categories(name, column, "named")
     numbers = column.to_numpy(float, na_value=np.nan)
     if (gaps := ~np.isfinite(numbers)).any():
@@ -104,19 +103,20 @@ def _guessed(name: str, column: pd.Series) -> Label | str:
     n_levels = column.nunique(dropna=False)
     if n_levels == 1:
         return "the same in every sample"
-    if column.dtype.kind == "f" and _heads_pseudotime(name):
-        # Cells that are on no trajectory are put before its start.
+    is_amount = _is_measurement(name, column, is_named=False)
+    if is_amount and (heads_time(name) or _heads_pseudotime(name)):
+        # Samples with no time, as on no trajectory, are put before the start.
         times = column.to_numpy(float, na_value=np.nan)
         start = times[np.isfinite(times)].min(initial=0) - 1
         return Label(name, np.where(np.isfinite(times), times, start), "nuisance", True)
-    if _is_measurement(name, column, fewest=_MOST_LEVELS):
+    if is_amount:
         return "numbers, which count only if named in `covariates`"
     if n_levels == len(column):
         return "different in every sample"
     return _categories(name, column, "nuisance" if _heads_nuisance(name) else "other")
 
 
-def _is_measurement(name: str, column: pd.Series, fewest: int) -> bool:
+def _is_measurement(name: str, column: pd.Series, is_named: bool) -> bool:
     """Whether a column holds amounts, and not categories that are numbered."""
     if column.dtype.kind not in "iuf":
         return False
@@ -124,12 +124,13 @@ def _is_measurement(name: str, column: pd.Series, fewest: int) -> bool:
     levels = sizes.index.to_numpy(float)
     if _heads_nuisance(name) and (levels == np.rint(levels)).all():
         return False
-    return sizes.min() < 2 or (len(sizes) > fewest and not _counts_up(levels, fewest))
-
-
-def _counts_up(levels: np.ndarray, fewest: int) -> bool:
-    numbers = np.arange(len(levels)) + levels.min()
-    return fewest > 2 and numbers[0] in (0, 1) and (np.sort(levels) == numbers).all()
+    if is_named or not len(levels):
+        return len(levels) > 2
+    if sizes[sizes > 1].sum() < 0.8 * sizes.sum():
+        return True
+    counts_up = levels.min() in (0, 1) and (np.diff(np.sort(levels)) == 1).all()
+    is_few = len(levels) <= np.clip(sizes.sum() / 8, _FEW_LEVELS, _MOST_LEVELS)
+    return not (is_few or counts_up)
 
 
 def _categories(name: str, column: pd.Series, kind: Any) -> Label:

@@ -8,11 +8,11 @@ import pandas as pd
 
 from ..core.expression import Expression
 from ..core.guides import Guides
-from ..core.labels import heads_time
 from ..core.matrices import Matrix, columns, count_nonzero, extremes, nonzero_entries
 from ..core.naming import lookup
 from ..core.samples import varies
 from . import counts, depth
+from .groups import crossed
 
 _CHOICES = {name: name for name in ("auto", "counts", "none")}
 
@@ -36,13 +36,9 @@ class Measurements:
         """`obs`, less any column that gave the times."""
         if self.times is None:
             return self.obs
-        times = np.concatenate(self.times)
-        clocks = [
-            name
-            for name, x in self.obs.items()
-            if heads_time(name) or (x.dtype.kind in "iuf" and np.array_equal(x, times))
-        ]
-        return self.obs.drop(columns=clocks)
+        times = crossed(np.concatenate(self.times))
+        codes = {name: pd.factorize(column)[0] for name, column in self.obs.items()}
+        return self.obs.drop(columns=[n for n in codes if (codes[n] == times).all()])
 
     def rows(self, kept: np.ndarray) -> "Measurements":
         """Those of a mask."""

@@ -39,7 +39,7 @@ def prepare(
     if record.counts:
         found.log_counts()
     if data.times is not None:
-        correct_series(found)
+        correct_series(found, bool(wanted))
     elif data.guides is not None:
         screens.correct_cells(found, tests)
     else:

@@ -16,6 +16,8 @@ class Record:
     fewest_detections: int = 0
     failed: list[str] = field(default_factory=list)
     unassigned: int = 0
+    unmatched: int = 0  # Perturbed cells with no control in their stratum.
+    test: str = ""  # What a test of single cells compares.
     replicates: tuple[str, int, int] | None = None  # By what, from and to how many.
     used: list[str] = field(default_factory=list)
     unused: dict[str, str] = field(default_factory=dict)  # With the reason for each.
@@ -39,7 +41,7 @@ class Record:
         }
 
     def __str__(self) -> str:
-        said, left = [], []
+        said, left = [self.test] * bool(self.test), []
         if self.counts:
             said.append(f"Took the values as {self.counts}, and corrected for depth.")
         if self.hidden_depth:
@@ -49,6 +51,10 @@ class Record:
             left.append(f"{count(len(self.rare), 'gene')} seen in fewer than {seen}")
         if self.unassigned:
             left.append(f"{count(self.unassigned, 'cell')} with no guide, or several")
+        if self.unmatched:
+            left.append(
+                f"{count(self.unmatched, 'cell')} with no control of their kind"
+            )
         if self.failed:
             failed = count(len(self.failed), "failed sample")
             left.append(f"{failed} ({quoted(self.failed)})")
@@ -64,5 +70,5 @@ class Record:
             reasons.setdefault(reason, []).append(repr(name))
         if reasons:
             parts = (f"{', '.join(names)} ({why})" for why, names in reasons.items())
-            said.append(f"Labels not used: {'; '.join(parts)}.")
+            said.append(f"Not used as covariates: {'; '.join(parts)}.")
         return " ".join(said)

@@ -10,16 +10,16 @@ from .groups import crossed, indicators, less_means, means, n_groups
 from .labels import NEAR_COPIES, Label
 
 _FEWEST_CONDITIONS, _MOST_REPLICATES = 8, 12
-_FEWEST_GENES, _MOST_COMPARED = 20, 2000
+FEWEST_GENES, MOST_COMPARED = 20, 2000
 # How many times farther than its replicates, in squares, a sample's next neighbour is:
 # where many samples have replicates, and where only a few do.
 _GAP, _WIDE_GAP = 1.5, 8
 _SHARP = 5.5  # In deviations of the replicates.
 
 
-def labelled_replicates(labels: list[Label], residuals: np.ndarray) -> Label | None:
+def labelled_replicates(labels: list[Label], levels: np.ndarray) -> Label | None:
     """The finest label that makes many small groups of samples which are alike."""
-    n, found = len(residuals), []
+    n, found, none = len(levels), [], Covariates.none(len(levels))
     for label in labels:
         if label.numeric or label.kind == "named":
             continue
@@ -34,7 +34,9 @@ def labelled_replicates(labels: list[Label], residuals: np.ndarray) -> Label | N
         if label.kind == "nuisance" and n - len(sizes) >= n / 3:
             continue
         is_common = np.mean(sizes[groups] > 1) >= 1 / 3
-        if label.kind == "nuisance" or (is_common and matters(residuals, groups)):
+        if label.kind == "nuisance" or (
+            is_common and matters(none, none.joined(groups), levels)
+        ):
             found.append((np.sum(sizes > 1), replace(label, values=groups)))
     return max(found, key=lambda x: x[0])[1] if found else None
 
@@ -44,13 +46,13 @@ def near_copies(
 ) -> Label | None:
     """Groups of samples that are far closer to each other than to any other."""
     n, n_genes = residuals.shape
-    if n_genes < _FEWEST_GENES:
+    if n_genes < FEWEST_GENES:
         return None
     # Residuals with little freedom are close to each other by chance.
-    if 6 <= n <= _MOST_COMPARED and chosen.freedom >= 0.75 * n:
-        groups = _even(crossed(_isolated(residuals), chosen.strata), values)
+    if 6 <= n <= MOST_COMPARED and chosen.freedom >= 0.75 * n:
+        groups = _even(crossed(isolated(residuals), chosen.strata), values)
     else:
-        groups = _copies(values)
+        groups = crossed(_copies(values), chosen.strata)
     return Label(NEAR_COPIES, groups, "other") if n_groups(groups) < n else None
 
 
@@ -68,15 +70,13 @@ def is_unit(groups: np.ndarray, residuals: np.ndarray) -> bool:
     return _n_plain(means(residuals, groups), k - 1) >= _n_plain(within, n - k)
 
 
-def averaged(label: Label, units: np.ndarray) -> Label | None:
+def averaged(label: Label, units: np.ndarray) -> Label:
     """A label of the units. Categories that a unit mixes become its shares of them."""
     if label.numeric:
         return replace(label, values=means(label.values[:, None], units)[:, 0])
     if n_groups(crossed(units, label.values)) == n_groups(units):
         firsts = np.unique(units, return_index=True)[1]
         return replace(label, values=crossed(label.values[firsts]), blank=None)
-    if label.kind == "other":
-        return None
     return Label(label.name, means(indicators(label.values), units), label.kind, True)
 
 
@@ -90,8 +90,10 @@ def _n_plain(levels: np.ndarray, freedom: int) -> int:
     return int(np.sum(np.triu(levels.T @ levels, 1) ** 2 > t**2 / (t**2 + freedom - 1)))
 
 
-def _isolated(residuals: np.ndarray) -> np.ndarray:
-    scores = with_depth_apart(residuals).astype(np.float32)
+def isolated(residuals: np.ndarray) -> np.ndarray:
+    """Groups of rows with a gap between their own distances and those to the rest."""
+    scores = (residuals / residuals.std(0).clip(1e-300)).astype(np.float32)
+    scores -= scores.mean(1, keepdims=True)  # Replicates may differ in depth.
     n, products = len(scores), scores @ scores.T
     lengths = products.diagonal()
     distances = (lengths[:, None] + lengths - 2 * products).clip(1e-4 * lengths.mean())
@@ -129,5 +131,5 @@ def _copies(values: Matrix) -> np.ndarray:
     groups = np.unique(values @ marks, axis=0, return_inverse=True)[1]
     if n_groups(groups) == n:
         return np.arange(n)
-    is_rich = count_nonzero(values.T) >= _FEWEST_GENES
+    is_rich = count_nonzero(values.T) >= FEWEST_GENES
     return crossed(np.where(is_rich, groups, -1 - np.arange(n)))

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.guides import CONTROL, SEVERAL, UNASSIGNED, Guides
-from ..core.matrices import count_nonzero, dense
+from ..core.matrices import count_nonzero, dense, is_sparse
+from ..core.naming import count, quoted
 from ..core.screens import FEW_EXPERIMENTS, experiments
 from .correction import basis_of
 from .counts import CountModel, fold_changes
@@ -17,6 +18,7 @@ from .preparation import Preparation
 from .record import Record
 
 _MANY_CELLS = 500
+_DESIGNED = "part of the design"
 
 
 def with_guides(
@@ -38,13 +40,36 @@ def with_guides(
                 "needs control cells and one strength of perturbation. Call the cells "
                 "with non-targeting guides 'control' in the `design`."
             )
-    if (
-        guides.fit(genes) and share > 0.9 and n < _MANY_CELLS
-    ):  # Many replicates in bulk.
+    if guides.fit(genes) and not _are_cells(data, bool(record.counts)):
         return replace(data, guides=None)
+    if tests:
+        record.test = _describe_test(guides, genes)
     lost = np.isin(guides.cells, [UNASSIGNED, SEVERAL] if tests else [UNASSIGNED])
     record.unassigned = int(lost.sum())
     return replace(data, guides=guides).rows(~lost)
+
+
+def _are_cells(data: Measurements, are_counts: bool) -> bool:
+    """Whether these are not just many replicates in bulk."""
+    if is_sparse(data.values) or (are_counts and len(data.obs) >= _MANY_CELLS):
+        return True
+    # Scaling moves a gene's zeros, but they are still its lowest values.
+    at_floor = (data.values == data.values.min(0)).mean(0)
+    return at_floor[at_floor < 1].sum() > 0.1 * np.sum(at_floor < 1)
+
+
+def _describe_test(guides: Guides, genes: Sequence[str]) -> str:
+    unmeasured = sorted(set(guides.targets).difference(genes))
+    if unmeasured and not guides.controls:
+        raise ValueError(
+            f"No cell is called a control, and {quoted(unmeasured)} name no measured "
+            "gene. Label the cells with non-targeting guides 'control', and any with "
+            "no guide 'unassigned'."
+        )
+    called = f" ({quoted(guides.controls)})" * bool(guides.controls)
+    controls = count(int(np.sum(guides.cells == CONTROL)), "control cell")
+    others = f" These targets were not measured: {quoted(unmeasured)}."
+    return f"Tested each target against {controls}{called}.{others * bool(unmeasured)}"
 
 
 def is_bulk(data: Measurements) -> bool:
@@ -61,11 +86,11 @@ def correct_cells(found: Preparation, tests: bool) -> None:
             "Every control cell has failed, or every other cell. Check the `design`."
         )
 
-    def objection(strata: np.ndarray) -> str | None:
-        has_controls = np.bincount(strata, is_control)[strata] > 0
-        return (
-            "goes with the guides" if has_controls[~is_control].mean() < 0.9 else None
-        )
+    def is_matched(groups: np.ndarray) -> np.ndarray:
+        return np.bincount(groups, is_control)[groups] > 0
+
+    def objection(groups: np.ndarray) -> str | None:
+        return _DESIGNED if is_matched(groups)[~is_control].mean() < 0.25 else None
 
     chosen = Covariates.none(len(is_control))
     if found.labels:
@@ -73,6 +98,11 @@ def correct_cells(found: Preparation, tests: bool) -> None:
     if (depth := found.depth(chosen)) is not None:
         chosen = chosen.with_amount(depth, is_control)
     found.correct(chosen, reflect=False, power=1.0 if tests else 0.5)
+    if tests:
+        guides, matched = found.data.guides, is_matched(chosen.strata)
+        cells = np.where(matched, guides.cells, UNASSIGNED)
+        found.data = replace(found.data, guides=guides._replace(cells=cells))
+        found.record.unmatched = int(np.sum(~matched))
 
 
 def correct_bulk(found: Preparation) -> None:
@@ -86,8 +116,8 @@ def correct_bulk(found: Preparation) -> None:
         pairs = np.unique(np.stack([strata, trials]), axis=1)
         has_controls = np.bincount(strata, trials == 0) > 0
         is_mixed = has_controls | (np.bincount(pairs[0]) >= min(5, trials.max()))
-        is_apart = strata.any() and is_mixed[strata].mean() < 0.9
-        return "goes with the perturbations" if is_apart else None
+        is_apart = strata.any() and is_mixed[strata].mean() < 0.5
+        return _DESIGNED if is_apart else None
 
     chosen = Covariates.none(len(trials))
     if found.labels:

@@ -16,6 +16,7 @@ from ..engine.run import observe
 from ..inference.confidence import confidence, record
 from ..inference.problem import Problem
 from ..methods.base import Method
+from ..methods.knockdown.cells import CellKnockdown
 from ..methods.knockdown.method import Knockdown
 from . import grnic
 from .candidates import Candidates, from_method, from_stack
@@ -66,6 +67,10 @@ def select_sparsity(
     options: dict[str, Any] = {"normalize": normalize, "covariates": covariates}
     options["regulators"] = range(len(data.genes))
     problem = Problem.of(data, method if inferred else "correlation", **options)
+    if isinstance(problem.method, CellKnockdown):  # It weighs responses, not links.
+        if method != "auto":
+            raise ValueError("On single cells, choose a regression such as 'lasso'.")
+        problem = Problem.of(data, "lasso", **options)
     changes, roles = problem.dataset.whole()
     if (screen := roles.screen) is None or roles.design is None:
         raise ValueError("No perturbed gene varies. Check the data against the design.")

@@ -23,6 +23,8 @@ def guides(*labels, **options):
         ("sgSTAT1_1", "sgSTAT1_2", "sgJAK2_1", "sgNT_3"),
         ("STAT1-1", "STAT1-2", "JAK2-1", "NO_SITE_12"),
         ("STAT1_+_19.23-P1", "STAT1_-_20.1-P2", "JAK2_+_5.1-P1", "non-targeting_00023"),
+        ("STAT1", "STAT1", "JAK2", "NT1"),
+        ("STAT1_g1", "STAT1_g2", "JAK2_g1", "NonTargetingControlGuideForHuman_0001"),
         ("STAT1+ctrl", "STAT1", "ctrl+JAK2", "ctrl"),
     ],
 )
@@ -49,7 +51,9 @@ def test_blanks_are_the_controls_if_there_are_no_others():
     assert guides("MYC", None).guides.cells[::20].tolist() == [0, CONTROL]
 
 
-@pytest.mark.parametrize("heading", ["perturbation", "gRNA", "guide_id", "gene"])
+@pytest.mark.parametrize(
+    "heading", ["perturbation", "gRNA", "guide_id", "gene", "call"]
+)
 def test_a_sheet_gives_the_guides(heading):
     names = [f"c{n}" for n in range(60)]
     frame = pd.DataFrame(np.random.default_rng(0).random((60, 3)), names, GENES)
@@ -57,3 +61,10 @@ def test_a_sheet_gives_the_guides(heading):
     data = jg.read(frame, obs=sheet[::-1])
     assert data.guides.targets == ("JAK2", "MYC")
     assert data.guides.cells[::20].tolist() == [0, 1, CONTROL]
+
+
+@pytest.mark.parametrize("form", ["si{}", "sh{}", "{}_KD", "{}_sh1", "{}_rep1"])
+def test_reagents_name_the_genes_of_a_bulk_screen(form):
+    names = [form.format(name) for name in ("MYC", "STAT1", "Ctrl")]
+    frame = pd.DataFrame(np.ones((3, 3)), columns=GENES).assign(knockdown=names)
+    assert jg.read(frame).design.tolist() == [[0, 0, -1], [-1, 0, 0], [0, 0, 0]]

@@ -150,3 +150,9 @@ def test_a_table_of_genes_gives_its_symbols(saved, text):
 )
 def test_a_first_name_is_not_taken_for_a_heading(saved, names):
     assert read_gene_list(saved("\n".join(names))) == names
+
+
+@pytest.mark.parametrize("regulators", [None, [0, 1], range(2)])
+def test_a_file_is_read_with_no_names_to_go_by(tmp_path, regulators):
+    (path := tmp_path / "a.csv").write_text("sample,A,B\ns1,1,2\ns2,3,5\n")
+    assert as_expression(path, regulators).genes == ("A", "B")

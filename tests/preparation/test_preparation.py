@@ -221,8 +221,7 @@ def test_series_swap_within_their_condition(n_replicates):
     found = prepared(jg.Expression(x, times=range(8), obs=pd.DataFrame(obs)))
     assert found.timeline.groups == (0,) * n_replicates + (1,) * n_replicates
     x = x.reshape(2, n_replicates, 8, 5)
-    if n_replicates == 2:  # Too few orders, so the null will move time.
-        x = x - x.mean(1, keepdims=True)
+    x = x - x.mean(1, keepdims=True)
     assert_allclose(corrected(found), x.reshape(-1, 5), atol=1e-12)
 
 
@@ -246,3 +245,77 @@ def test_fold_changes_of_counts_are_as_noisy_in_a_shallow_sample_as_in_any():
     assert (screen.values[0] == 0).any()
     assert changes[0].std() < 1.2 * changes[2:].std() and abs(changes[0]).max() < 3
     assert np.median(changes[1, :20]) == pytest.approx(2, abs=0.2)
+
+
+def test_a_label_that_replicates_mix_is_still_taken_out():
+    rng = RNG(0)
+    patient, is_normal = np.append(np.arange(68), np.arange(12)), np.arange(80) >= 68
+    x = rng.normal(size=(80, 40)) + np.outer(is_normal, 4 * rng.normal(size=40))
+    found = prepared(x, patient=patient, state=np.where(is_normal, "normal", "tumour"))
+    assert found.record.used == ["state"] and z_scores(found).std() < 1.1
+
+
+@pytest.mark.parametrize(
+    "heading, amounts",
+    [
+        ("dose", [100, *np.repeat([0, 1, 10], 26)]),
+        ("hours", np.repeat(np.arange(0, 28, 2), 40)),
+        ("hours", np.linspace(0, 9, 80)),
+    ],
+)
+def test_doses_and_times_are_covariates(heading, amounts):
+    rng = RNG(0)
+    x = rng.normal(size=(len(amounts), 40)) + np.outer(amounts, rng.normal(size=40))
+    assert z_scores(prepared(x, **{heading: amounts})).std() < 1.15
+
+
+def test_crossed_labels_spare_the_freedom_of_a_small_study():
+    rng = RNG(0)
+    obs = {"donor": np.arange(48) // 4, "treatment": np.arange(48) % 2}
+    obs["batch"] = rng.permutation(48) % 3
+    logs = sum(rng.normal(size=(12, 60))[codes] for codes in obs.values())
+    depth = rng.lognormal(0, 0.5, (48, 1))
+    found = prepared(reads(rng, 50 * depth * np.exp(logs / 2), 0.05), **obs)
+    assert set(found.record.used) == set(obs) and found.correction.freedom >= 31
+    assert z_scores(found).std() < 1.1
+
+
+def test_series_that_share_a_response_are_one_condition():
+    rng = RNG(0)
+    x = 0.3 * rng.normal(size=(6, 8, 30))
+    x[::2] += np.outer(np.arange(8), rng.normal(size=30))
+    assert prepared(jg.Expression(x, times=range(8))).timeline.groups == (0, 1) * 3
+
+
+def test_only_the_column_of_times_is_no_label_of_series():
+    obs = pd.DataFrame({"time": [0, 5, 9] * 4, "day": np.repeat([1, 2], 6)})
+    data = jg.Expression(RNG(0).random((12, 3)), times=obs["time"], obs=obs)
+    assert (record := prepared(data).record).used == ["day"] and not record.unused
+
+
+@pytest.mark.parametrize("decimals", [1, 2])
+def test_a_step_of_rounding_is_no_read(decimals):
+    logs = np.log2(1 + RNG(0).lognormal(0, 3, (30, 2000))).round(decimals)
+    assert prepared(logs).record.counts is None
+
+
+def test_a_batch_with_no_controls_loses_its_own_cells():
+    labels = np.repeat(["G1", "G2", "G3", "NT"], 30)
+    obs = pd.DataFrame({"batch": np.where(labels == "G3", "b", "a"), "guide": labels})
+    data = jg.Expression(RNG(0).poisson(1, (120, 20)), design=labels, obs=obs)
+    record = prepare(data, "auto", "auto", tests=True).record
+    assert (record.used, record.unmatched) == (["batch"], 30)
+    assert "30 control cells ('NT')" in str(record) and "guide" in record.unused
+
+
+def test_blanks_are_no_controls_beside_a_name_that_may_be_one():
+    labels = np.repeat(["G1", "inert", ""], 30)
+    data = jg.Expression(RNG(0).poisson(1, (90, 20)), design=labels)
+    with pytest.raises(ValueError, match="No cell is called a control, and 'inert'"):
+        prepare(data, "auto", "auto", tests=True)
+
+
+def test_many_replicates_in_bulk_are_no_cells():
+    design = np.vstack([-np.eye(50)] * 10 + [np.zeros((20, 50))])
+    data = jg.Expression(design + 0.1 * RNG(0).normal(size=design.shape), design=design)
+    assert data.guides and prepare(data, "auto", "auto", True).data.guides is None
