@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.timeline import Timeline
 from .covariates import Covariates, matters, refuse
-from .groups import crossed, indicators, less_means, n_groups
+from .groups import crossed, indicators, less_means, n_groups, standardised
 from .labels import NEAR_COPIES, Label
 from .preparation import Preparation
 from .replicates import FEWEST_GENES, MOST_COMPARED, isolated
@@ -64,7 +64,7 @@ def _conditions(
     def noise(label: Label) -> float:
         """The variance that is left beside the label's mean courses."""
         cells = crossed(_moments(groups, timeline), label.values)
-        left = (less_means(levels, cells) ** 2).sum(0) / levels.var(0).clip(1e-300)
+        left = less_means(standardised(levels), cells) ** 2
         return (left.sum() + 1e-9) / max(len(cells) - n_groups(cells), 1e-300)
 
     for label in sorted(labels, key=noise):

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..core.naming import count, quoted
 from .correction import Correction, basis_of
-from .groups import binned, crossed, indicators, n_groups
+from .groups import binned, crossed, indicators, n_groups, standardised
 from .labels import Label
 
-_LEAST_FREEDOM = 2
+_LEAST_FREEDOM, _TESTABLE = 2, 8
 _CLOSE = 0.93  # A share of the freedom that is as good as all of it.
 _MOST_TERMS = 200  # Of one label that adds its effect to the others'.
 _CHEAP = 0.01  # A label that takes this share of the freedom is not worth a test.
@@ -79,7 +79,9 @@ def choose(
         is_optional, trial = label.kind == "other", _with(chosen, label, among)
         cost, reason = chosen.freedom - trial.freedom, None
         if is_optional and cost > _CHEAP * n:
-            if not matters(chosen, trial, levels):
+            # A handful of samples cannot show that a label has no effect.
+            is_small = trial.freedom < _TESTABLE and not label.numbers_replicates
+            if not (is_small or matters(chosen, trial, levels)):
                 reason = "no effect on the genes"
             elif trial.freedom < max(keep * n, _LEAST_FREEDOM):
                 reason = "would leave too little to infer from"
@@ -149,7 +151,7 @@ def with_depth_apart(residuals: np.ndarray) -> np.ndarray:
     """Move what many genes share to a column of its own, where it hides nothing."""
     if residuals.shape[1] < 20:
         return residuals
-    residuals = residuals / residuals.std(0).clip(1e-300)
+    residuals = standardised(residuals)
     shared = residuals.mean(1, keepdims=True)
     slopes = shared.T @ residuals / (shared.T @ shared).clip(1e-300)
     return np.hstack([residuals - shared @ slopes, shared])

@@ -34,6 +34,13 @@ def less_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return values - means(values, groups)[groups]
 
 
+def standardised(values: np.ndarray) -> np.ndarray:
+    """Columns with a mean of 0 and a deviation of 1, or else all 0."""
+    values = values - values.mean(0)
+    spread = values.std(0)
+    return np.divide(values, spread, out=np.zeros_like(values), where=spread > 0)
+
+
 def indicators(groups: np.ndarray) -> np.ndarray:
     return np.equal.outer(groups, np.arange(n_groups(groups))).astype(float)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.matrices import Matrix, blocks, columns, count_nonzero
 from .covariates import Covariates, matters, with_depth_apart
-from .groups import crossed, indicators, less_means, means, n_groups
+from .groups import crossed, indicators, less_means, means, n_groups, standardised
 from .labels import NEAR_COPIES, Label
 
 _FEWEST_CONDITIONS, _MOST_REPLICATES = 8, 12
@@ -84,15 +84,14 @@ def _n_plain(levels: np.ndarray, freedom: int) -> int:
     """The pairs of genes that correlate beyond Bonferroni's limit."""
     from scipy.special import stdtrit
 
-    levels = with_depth_apart(levels - levels.mean(0))
-    levels = levels / np.linalg.norm(levels, axis=0).clip(1e-300)
+    levels = standardised(with_depth_apart(levels)) / len(levels) ** 0.5
     t = stdtrit(freedom - 1, 0.01 / levels.shape[1] ** 2)
     return int(np.sum(np.triu(levels.T @ levels, 1) ** 2 > t**2 / (t**2 + freedom - 1)))
 
 
 def isolated(residuals: np.ndarray) -> np.ndarray:
     """Groups of rows with a gap between their own distances and those to the rest."""
-    scores = (residuals / residuals.std(0).clip(1e-300)).astype(np.float32)
+    scores = standardised(residuals).astype(np.float32)
     scores -= scores.mean(1, keepdims=True)  # Replicates may differ in depth.
     n, products = len(scores), scores @ scores.T
     lengths = products.diagonal()

@@ -276,7 +276,8 @@ def test_crossed_labels_spare_the_freedom_of_a_small_study():
     logs = sum(rng.normal(size=(12, 60))[codes] for codes in obs.values())
     depth = rng.lognormal(0, 0.5, (48, 1))
     found = prepared(reads(rng, 50 * depth * np.exp(logs / 2), 0.05), **obs)
-    assert set(found.record.used) == set(obs) and found.correction.freedom >= 31
+    # Six strata of batch and treatment, eleven terms for the donors, and depth.
+    assert set(found.record.used) == set(obs) and found.correction.freedom == 48 - 18
     assert z_scores(found).std() < 1.1
 
 
