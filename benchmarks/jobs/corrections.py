@@ -25,17 +25,17 @@ def corrections():
         ("correlation", 100, 1000, 5, 1000),
         ("spike_slab", 1500, 500, -1, 100),
         ("ridge", 5000, 2000, -1, 100),
-        ("ridge", 50_000, 2000, -1, 10),
+        ("ridge", 50_000, 200, -1, 100),
     ]:
         data = _counts(n_samples, n_genes, level)
         given = {"regulators": range(100), "n_nulls": n_nulls, "progress": False}
 
         def time(data=data, method=method, given=given, **options):
-            return timed(lambda _: jg.confidence(data, method, **given, **options), 20)
+            return timed(lambda _: jg.confidence(data, method, **given, **options), 30)
 
         job = f"{method} on counts, {n_samples:,} x {n_genes:,}, {n_nulls:,} nulls"
         plain = time(normalize="none", covariates=[])
-        yield Row(job, time(), "the same, uncorrected", plain.warm, 1 / 1.2)
+        yield Row(job, time(), "the same, uncorrected", plain.warm, 0.83)
 
 
 def _sceptre(data):

@@ -7,6 +7,7 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 import zarr
 
@@ -103,11 +104,11 @@ class StoredResult(Result):
             "method": problem.method,
             "null": self.null,
         }
-        if (prepared := problem.preparation).changes(problem.data):
-            done = prepared.record.attrs, prepared.correction, prepared.timeline
-            run["data"] = run["data"], done, prepared.data.values, context.strata
-        elif context.strata is not None:
-            run["data"] = run["data"], context.strata
+        if problem.preparation.changes(problem.data):
+            done, obs = problem.preparation.record.attrs, problem.data.obs
+            used = obs.columns.intersection([*done["covariates"], done["replicates"]])
+            labels = pd.util.hash_pandas_object(obs[used].reset_index()).to_numpy()
+            run["data"] = run["data"], done, labels, problem.data.guides
         counts = {name: self.attrs[name] for name in ("n_nulls", "seed")}
         return {name: fingerprint(value) for name, value in run.items()} | counts
 

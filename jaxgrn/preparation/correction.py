@@ -1,6 +1,8 @@
 """Taking covariates out of genes, one dense block at a time."""
 
 import dataclasses
+from collections.abc import Callable
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -55,31 +57,45 @@ class Correction:
         return groups
 
     def __call__(self, values: np.ndarray, genes: np.ndarray) -> np.ndarray:
-        """Correct the dense columns of these genes."""
-        values = self._residuals(values)
+        """Correct the dense columns of these genes, in place."""
+        fits, terms, last_fits, last_terms = self._operators
         if self.counts is not None:
-            values += np.outer(self.jitter[0], self.jitter[1][genes])
-            values *= self.counts.precision(genes) ** self.power
-            values = self._residuals(values)
-        if len(self.pivots):
-            values += self.spread @ values[self.pivots]
+            values -= terms @ np.vstack([fits @ values, -self.jitter[1][genes]])
+            if self.power:
+                values *= self.counts.weights(genes, self.power)
+        values -= last_terms @ (last_fits @ values)
         return values
 
-    def _residuals(self, values: np.ndarray) -> np.ndarray:
-        values = less_means(values, self.strata)
-        if self.basis.size:
-            values -= self.basis @ (self.basis.T @ values)
-        return values
+    @cached_property
+    def _operators(self) -> tuple[Matrix, ...]:
+        """From values to their coefficients, and back: with jitter, and with pivots."""
+        from scipy import sparse
+
+        def joined(stack: Callable, *parts: Matrix) -> Matrix:
+            return stack([sparse.csr_array(part) for part in parts], format="csr")
+
+        same = sparse.eye_array(len(self.strata), format="csr")
+        averages = means(same, self.strata)
+        fits = joined(sparse.vstack, averages, self.basis.T)
+        terms = joined(sparse.hstack, averages.T.sign(), self.basis)
+        at_pivots = same[self.pivots] - terms[self.pivots] @ fits
+        return (
+            fits,
+            joined(sparse.hstack, terms, *(x[:, None] for x in self.jitter[:1])),
+            joined(sparse.vstack, fits, at_pivots),
+            joined(sparse.hstack, terms, -self.spread),
+        )
 
     def variances(self, values: Matrix, genes: np.ndarray) -> np.ndarray:
         """What the covariates leave of each gene's variance; 0 if only rounding."""
         sizes, found = np.bincount(self.strata), [np.zeros(0)]
+        averages = self._operators[0][: len(sizes)].tocsc()
         for block in blocks(values, genes):
             if is_sparse(values):
                 x = values[:, block].astype(float)
             else:
                 x = columns(values, block) - values[:1, block]
-            total, centres = (x * x).sum(0), means(x, self.strata)
+            total, centres = (x * x).sum(0), averages @ x
             fitted = sizes @ (centres * centres) + ((x.T @ self.basis) ** 2).sum(1)
             found.append(np.where(fitted < (1 - _EXPLAINED) * total, total - fitted, 0))
         return np.concatenate(found) / max(self.freedom, 1)

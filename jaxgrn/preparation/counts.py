@@ -129,10 +129,13 @@ class CountModel(NamedTuple):
         gain = 1 / (self.depths * self.pseudocount)
         return map_nonzero(counts, lambda rows, x: np.log2(1 + x * gain[rows]))
 
-    def precision(self, genes: np.ndarray) -> np.ndarray:
-        """The inverse variance of each log, over its gene's at the usual depth."""
-        excess, depths = self.dispersion * self.levels[genes], self.depths[:, None]
-        return (1 + excess) / (1 / depths + excess)
+    def weights(self, genes: np.ndarray, power: float) -> np.ndarray:
+        """A power of each log's precision, over its gene's at the usual depth."""
+        excess = self.dispersion * self.levels[genes]
+        weights = np.add.outer(1 / self.depths, excess)
+        np.divide(1 + excess, weights, out=weights)
+        weights **= power
+        return weights
 
 
 def fold_changes(counts: np.ndarray, levels: np.ndarray) -> np.ndarray:

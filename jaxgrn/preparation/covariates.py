@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..core.naming import count, quoted
-from .correction import Correction, basis_of
-from .groups import binned, crossed, indicators, n_groups, standardised
+from .correction import basis_of
+from .groups import binned, crossed, indicators, less_means, n_groups, standardised
 from .labels import Label
 
 _LEAST_FREEDOM, _TESTABLE = 2, 8
@@ -39,8 +39,11 @@ class Covariates:
         return len(self.strata) - n_groups(self.strata) - n_terms
 
     def residuals(self, levels: np.ndarray) -> np.ndarray:
-        correction = Correction.of(self.strata, self.numbers, reflect=False)
-        return correction(levels, np.arange(levels.shape[1]))
+        basis, levels = (
+            basis_of(self.numbers, self.strata),
+            less_means(levels, self.strata),
+        )
+        return levels - basis @ (basis.T @ levels)
 
     def with_amount(
         self, amount: np.ndarray, among: np.ndarray | None = None

@@ -34,7 +34,7 @@ class Preparation:
         """Whether methods or nulls see anything but the data as they were given."""
         is_cut = self.timeline != (given.times and Timeline.of(given.times))
         is_new = self.data.values is not given.values or self.strata is not None
-        return is_cut or is_new or self.correction is not None
+        return is_cut or is_new or bool(self.correction or self.record.test)
 
     def survey(self) -> np.ndarray:
         """Some genes that speak for all, as [sample, gene]."""

@@ -127,7 +127,7 @@ def test_a_correction_keeps_the_inner_products_of_least_squares(seed):
     x, terms = rng.normal(size=(20, 6)), np.hstack([np.eye(3)[strata], numbers])
     residuals = x - terms @ np.linalg.lstsq(terms, x)[0]
     correction = Correction.of(strata, numbers)
-    found = correction(x, np.arange(6))
+    found = correction(x.copy(), np.arange(6))
     assert_allclose(found.T @ found, residuals.T @ residuals, atol=1e-9)
     # Independent noise comes out with one variance and one covariance in each group.
     operator, groups = correction(np.eye(20), np.arange(20)), correction.exchangeable
