@@ -14,18 +14,17 @@ _BUNDLE = 32
 
 
 class Strata(eqx.Module):
-    """The samples listed stratum by stratum, and where each stands in that list."""
+    """Runs of neighbouring samples."""
 
-    listed: Int32[Any, " sample"]
-    slot: Int32[Any, " sample"]
     start: Int32[Any, " sample"]  # Of its stratum.
     size: Int32[Any, " sample"]
     orders: int = eqx.field(static=True)  # The ways to shuffle them, if these are few.
 
     @classmethod
     def of(cls, groups: np.ndarray) -> Self:
-        listed, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
-        arrays = listed, np.argsort(listed), _starts(sizes)[groups], sizes[groups]
+        """From each sample's stratum, in rising order."""
+        sizes = np.bincount(groups)
+        arrays = _starts(sizes)[groups], sizes[groups]
         ways = math.prod(math.factorial(min(n, 20)) for n in np.sort(sizes)[-64:])
         return cls(*(x.astype(np.int32) for x in arrays), min(ways, MANY_ORDERS))  # type: ignore[call-arg,arg-type]
 

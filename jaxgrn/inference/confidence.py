@@ -99,7 +99,7 @@ def confidence(
         score (`es_se` and so on), and `selected` where q is at most 0.05.
     """
     problem = Problem.of(
-        data, method, regulators, targets, edge_inputs, normalize, covariates
+        data, method, regulators, targets, edge_inputs, normalize, covariates, null
     )
     problem, scheme, n_nulls = with_nulls(problem, data, null, n_nulls, MAX_NULLS)
     require_count("seed", seed, 0)

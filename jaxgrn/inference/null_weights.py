@@ -52,7 +52,7 @@ def null_weights(
         `iw`, its weight in the data, and `es`, the share of these nulls that it beats.
     """
     problem = Problem.of(
-        data, method, regulators, targets, edge_inputs, normalize, covariates
+        data, method, regulators, targets, edge_inputs, normalize, covariates, null
     )
     places = _places(problem, pairs := as_pairs(edges))
     most = _MAX_WEIGHTS // len(pairs)

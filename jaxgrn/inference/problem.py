@@ -24,6 +24,7 @@ from ..methods.contract import Cost
 from ..methods.knockdown.cells import CellKnockdown
 from ..methods.knockdown.method import Knockdown
 from ..methods.names import method_named
+from ..nulls.permute import Permute, Unperturbed
 from ..preparation.preparation import Preparation
 from ..preparation.prepare import prepare
 from .context import context_of, correction_of, guided, renumbered
@@ -55,6 +56,7 @@ class Problem:
         edge_inputs: Mapping[str, Any] | None = None,
         normalize: str = "auto",
         covariates: Any = "auto",
+        null: Any = "auto",
     ) -> Self:
         data = as_expression(data, regulators)
         given = method_named(method, auto=Knockdown)
@@ -70,6 +72,13 @@ class Problem:
             moving = np.append(moving, np.zeros(len(names) - len(moving), bool))
             method = CellKnockdown()
         else:
+            # A null of the user's own may count on the order that they gave.
+            if not isinstance(null, str | Permute) and null not in (
+                Permute,
+                Unperturbed,
+            ):
+                prepared.strata = None
+            prepared.sort_by_stratum()
             if regulators is None and guides:
                 regulators = [g for g in data.genes if g in guides.targets] or None
             names, acting = np.array(data.genes, object), moving

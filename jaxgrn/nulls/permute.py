@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Int32, UInt32
 
-from .._xla.axes import pick, positions, rows
+from .._xla.axes import pick, positions
 from .._xla.random import branch, permutations, permutations_within
 from ..core.expression import Expression
 from ..core.samples import Samples, Shape
@@ -41,9 +41,7 @@ class Permute(Reordering):
     ) -> Int32[Array, "sample gene null"]:
         if not isinstance(strata := samples.strata, Strata):
             return super().order(genes, numbers, samples)
-        runs = strata.start[strata.listed], strata.size[strata.listed]
-        slots = permutations_within(branch(genes, numbers), *runs)
-        return rows(strata.listed, rows(lax.optimization_barrier(slots), strata.slot))
+        return permutations_within(branch(genes, numbers), strata.start, strata.size)
 
 
 class Unperturbed(Permute):

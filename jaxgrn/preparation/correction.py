@@ -56,6 +56,19 @@ class Correction:
         groups[self.pivots] = n_groups(groups) + np.arange(len(self.pivots))
         return groups
 
+    def reordered(self, order: np.ndarray) -> Self:
+        """For the samples in another order."""
+        counts = self.counts and self.counts._replace(depths=self.counts.depths[order])
+        return dataclasses.replace(
+            self,
+            strata=self.strata[order],
+            basis=self.basis[order],
+            pivots=np.argsort(order)[self.pivots],
+            spread=self.spread[order],
+            counts=counts,
+            jitter=self.jitter and (self.jitter[0][order], self.jitter[1]),
+        )
+
     def __call__(self, values: np.ndarray, genes: np.ndarray) -> np.ndarray:
         """Correct the dense columns of these genes, in place."""
         fits, terms, last_fits, last_terms = self._operators

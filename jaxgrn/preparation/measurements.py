@@ -40,6 +40,14 @@ class Measurements:
         codes = {name: pd.factorize(column)[0] for name, column in self.obs.items()}
         return self.obs.drop(columns=[n for n in codes if (codes[n] == times).all()])
 
+    def reordered(self, order: np.ndarray) -> "Measurements":
+        """These samples in this order, with no times."""
+        design = None if self.design is None else self.design[order]
+        guides = self.guides and self.guides.rows(order)
+        return Measurements(
+            self.values[order], self.obs.iloc[order], None, design, guides
+        )
+
     def rows(self, kept: np.ndarray) -> "Measurements":
         """Those of a mask."""
         if kept.all():
@@ -48,9 +56,7 @@ class Measurements:
         if times is not None:
             masks = np.split(kept, np.cumsum(list(map(len, times)))[:-1])
             times = tuple(t[m] for t, m in zip(times, masks, strict=True) if m.any())
-        design = None if self.design is None else self.design[rows]
-        guides = self.guides and self.guides.rows(rows)
-        return Measurements(self.values[rows], self.obs[kept], times, design, guides)
+        return replace(self.reordered(rows), times=times)
 
 
 def as_counts(data: Measurements, normalize: Any) -> tuple[Measurements, str | None]:

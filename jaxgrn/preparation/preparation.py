@@ -36,6 +36,13 @@ class Preparation:
         is_new = self.data.values is not given.values or self.strata is not None
         return is_cut or is_new or bool(self.correction or self.record.test)
 
+    def sort_by_stratum(self) -> None:
+        """Make each stratum a run of samples, which is quick to shuffle."""
+        if self.strata is not None:
+            order = np.argsort(self.strata, kind="stable")
+            self.data, self.strata = self.data.reordered(order), self.strata[order]
+            self.correction = self.correction and self.correction.reordered(order)
+
     def survey(self) -> np.ndarray:
         """Some genes that speak for all, as [sample, gene]."""
         values = self.data.values

@@ -76,8 +76,8 @@ def test_what_was_done_is_said_once_and_recorded(tmp_path):
     "n_others, held", [(5, False), (5, True), (MOST_SORTED, False)]
 )
 def test_a_shuffle_is_uniform_within_strata(n_others, held):
-    groups = RNG(0).permutation([0] * 4 + [1] + [2] * n_others)
-    own, design = np.flatnonzero(groups == 0), np.zeros((len(groups), 1), np.float32)
+    groups = np.array([0] * n_others + [1] + [2] * 4)
+    own, design = np.flatnonzero(groups == 2), np.zeros((len(groups), 1), np.float32)
     design[own[0]] = -1
     roles = Roles(np.zeros(1, np.uint32), design=design, strata=Strata.of(groups))
     null = jg.nulls.Unperturbed() if held else jg.nulls.Permute()

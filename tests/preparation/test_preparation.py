@@ -235,6 +235,14 @@ def test_the_order_of_samples_and_genes_changes_nothing():
     assert_allclose(corrected(mixed), expected, atol=1e-4)
 
 
+def test_sorting_by_stratum_changes_no_value():
+    found = prepared(study(0, "type batch", n=300, cells=True).data)
+    expected = corrected(found)
+    found.sort_by_stratum()
+    assert (np.diff(found.strata) >= 0).all()
+    assert_allclose(corrected(found), expected[found.data.obs.index], atol=1e-9)
+
+
 def test_fold_changes_of_counts_are_as_noisy_in_a_shallow_sample_as_in_any():
     rng = RNG(0)
     level, depth = rng.lognormal(3.5, 1, 400), np.array([0.08, *np.ones(9)])
