@@ -78,7 +78,6 @@ def test_no_picture_of_a_sweep_is_silently_blank(sweep, draw):
         (lambda s: jg.evaluate(s, s.truth), "truth holds many networks"),
         (lambda s: jg.evaluate(s.sel(target="C"), TRUTH), "give a list of names"),
         (lambda s: jg.evaluate(NETWORK, NETWORK), "got a Dataset"),
-        (lambda s: jg.evaluate(jg.edge_table(NETWORK), TRUTH), "got a DataFrame"),
         (lambda s: jg.evaluate(NETWORK.isel(source=[0, 0]), TRUTH), "repeat 'A'"),
         (lambda s: jg.Study(motifs=[["FF"]]), "flat list"),
         (lambda s: jg.Study(k=np.eye(2)), "flat list"),

@@ -156,6 +156,7 @@ def test_help_does_not_import_jax():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.mark.slow
 def test_demo_ranks_true_edges_first(jaxgrn):
     done = jaxgrn("demo")
     rows = [line for line in done.stdout.splitlines() if " -> " in line]

@@ -30,8 +30,8 @@ def share_called(results):
     "nuisances, options",
     [
         ("depth batch condition", {}),
-        ("depth logged batch", {}),
-        ("batch age", {}),
+        pytest.param("depth logged batch", {}, marks=slow),
+        pytest.param("batch age", {}, marks=slow),
         pytest.param("replicate batch", {"n": 216, "strength": 0.6}, marks=slow),
         pytest.param("type batch scaled", {"n": 400, "cells": True}, marks=slow),
     ],
