@@ -44,7 +44,7 @@ def small_p(p):
     return np.mean(p[~np.isnan(p)] <= 0.05)
 
 
-def nuisances(n_sets=60):
+def nuisances(n_sets=40):
     run = functools.partial(
         confidence, regulators=range(30), targets=range(30, 60), n_nulls=400
     )

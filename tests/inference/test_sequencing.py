@@ -153,8 +153,10 @@ def test_unmeasured_targets_are_sources_and_cells_with_no_guide_are_left_out():
     means[40:80, 5], means[140:, 9] = 4, 6
     data = jg.Expression(rng.poisson(means), design=labels)
     result, blocks = (jg.confidence(data, memory=size) for size in (None, 4e4))
-    edges = jg.edge_table(result).query("selected")
+    # With one true edge, a q of 0.05 lets a chance one in about once in ten screens.
+    edges = jg.edge_table(result).query("q <= 0.01")
     assert edges[["source", "target", "sign"]].values.tolist() == [["ABSENT", "G6", -1]]
+    assert result.iw.sel(target="G10").max() < 2.5
     assert list(result.source) == ["ABSENT", "G1"] and len(result.target) == 30
     xr.testing.assert_allclose(result[["iw", "nw"]], blocks[["iw", "nw"]], atol=1e-4)
 
