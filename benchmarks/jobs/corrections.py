@@ -1,10 +1,11 @@
 """What correcting sequencing data costs, and a screen of single cells."""
 
+import time
 import warnings
 
 import numpy as np
 import pandas as pd
-from measure import Row, public_data, timed
+from measure import Row, Timing, public_data, timed
 from scipy import sparse, stats
 
 import jaxgrn as jg
@@ -23,19 +24,23 @@ def corrections():
     for method, n_samples, n_genes, level, n_nulls in [
         ("spike_slab", 100, 1000, 5, 200),
         ("correlation", 100, 1000, 5, 1000),
-        ("spike_slab", 1500, 500, -1, 100),
+        ("spike_slab", 1500, 150, -1, 100),
         ("ridge", 5000, 2000, -1, 100),
         ("ridge", 50_000, 200, -1, 100),
     ]:
         data = _counts(n_samples, n_genes, level)
         given = {"regulators": range(100), "n_nulls": n_nulls, "progress": False}
 
-        def time(data=data, method=method, given=given, **options):
-            return timed(lambda _: jg.confidence(data, method, **given, **options), 30)
-
+        # In turns, since a shared machine's speed drifts by more than the difference.
+        seconds = [[], []]
+        for turn in range(8):
+            off = {"normalize": "none", "covariates": []} if turn % 2 else {}
+            start = time.perf_counter()
+            jg.confidence(data, method, **given, **off)
+            seconds[turn % 2].append(time.perf_counter() - start)
+        ours, plain = (Timing(first, min(warm)) for first, *warm in seconds)
         job = f"{method} on counts, {n_samples:,} x {n_genes:,}, {n_nulls:,} nulls"
-        plain = time(normalize="none", covariates=[])
-        yield Row(job, time(), "the same, uncorrected", plain.warm, 0.83)
+        yield Row(job, ours, "the same, uncorrected", plain.warm, 0.83)
 
 
 def _sceptre(data):

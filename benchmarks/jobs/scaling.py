@@ -79,6 +79,7 @@ def _pbmc(source):
     """The command, on all genes and all measured regulators, to an edge file."""
     files = "counts.npz", "genes.csv.gz", "samples.csv", "human_tfs.txt"
     command = "infer {} --genes {} --obs {} --regulators {} --method ridge -o edges.tsv"
+    command += " --normalize none --covariates none"  # Or rare genes are left out.
     paths = (source / file for file in files)
     words = [str(next(paths)) if word == "{}" else word for word in command.split()]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.naming import count, quoted
 from .correction import basis_of
 from .groups import binned, crossed, indicators, less_means, n_groups, standardised
-from .labels import Label
+from .labels import FROM_NAMES, Label
 
 _LEAST_FREEDOM, _TESTABLE = 2, 8
 _CLOSE = 0.93  # A share of the freedom that is as good as all of it.
@@ -88,6 +88,8 @@ def choose(
                 reason = "no effect on the genes"
             elif trial.freedom < max(keep * n, _LEAST_FREEDOM):
                 reason = "would leave too little to infer from"
+        elif not cost and label.name == FROM_NAMES:  # The sheet has said as much.
+            continue
         elif not cost and label.values.ndim == 2:
             chosen.unused[label.name] = "evened out by averaging"
             continue
