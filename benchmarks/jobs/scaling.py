@@ -62,7 +62,7 @@ def memory():
             yield Row(f"{name.format(size)}: peak {peak:,.0f} MB", timing)
 
 
-def _sparse_cells(n_cells, n_genes, n_regulators, method):
+def _sparse_cells(n_cells, n_genes, n_regulators, normalize):
     """Counts in which a gene is seen in one cell in 25, to a store, with four nulls."""
     rng, seen = np.random.default_rng(), n_genes // 25
     genes = rng.integers(25, size=(n_cells, seen), dtype=np.int32)
@@ -72,7 +72,8 @@ def _sparse_cells(n_cells, n_genes, n_regulators, method):
     cells = sparse.csr_array((counts, genes.ravel(), starts), (n_cells, n_genes))
     with tempfile.TemporaryDirectory() as folder:
         options = {"n_nulls": 4, "store": folder, "progress": False}
-        jg.confidence(cells, method, regulators=range(n_regulators), **options)
+        options["normalize"] = normalize
+        jg.confidence(cells, "ridge", regulators=range(n_regulators), **options)
 
 
 def _pbmc(source):
@@ -87,9 +88,10 @@ def _pbmc(source):
 
 
 def transcriptomes():
-    sizes = (5000, 8000, 100), (50_000, 8000, 100), (100_000, 20_000, 1500)
-    name = "ridge, {:,} x {:,} sparse, {:,} regulators, 4 nulls"
-    jobs = [(name.format(*size), _sparse_cells, *size, "ridge") for size in sizes]
+    sizes = [(5000, 8000, 100, "auto"), (50_000, 8000, 100, "auto")]
+    sizes += [(100_000, 20_000, 1500, "none")]
+    name = "ridge, {:,} x {:,} sparse, {:,} regulators, 4 nulls, normalize={}"
+    jobs = [(name.format(*size), _sparse_cells, *size) for size in sizes]
     jobs += [
         ("`jaxgrn infer`, ridge, pbmc", _pbmc, x.resolve())
         for x in public_data("real/pbmc")
