@@ -72,8 +72,8 @@ def by_guides(
     if isinstance(design, pd.Series) and _shares_labels(design, samples):
         design = in_sample_order(design, samples or (), "The design")
     known, labels = set(genes), list(design)
-    hits, guides = guide_targets(labels, known), Guides.of_labels(labels, known)
-    if guides is not None:
+    hits = guide_targets(labels, known)
+    if (guides := Guides.of_labels(labels, hits)) is not None:
         return ["+".join(filter(known.__contains__, x or ())) for x in hits], guides
     pairs = zip(labels, hits, strict=True)
     return [label if hit is None else "+".join(hit) for label, hit in pairs], None

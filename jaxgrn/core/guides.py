@@ -52,8 +52,10 @@ class Guides(NamedTuple):
         return cls(tuple(targets), cells) if _are_cells(cells, any_size) else None
 
     @classmethod
-    def of_labels(cls, labels: Sequence[Any], genes: Container[str]) -> Self | None:
-        hits = guide_targets(labels, genes)
+    def of_labels(
+        cls, labels: Sequence[Any], hits: Sequence[tuple[str, ...] | None]
+    ) -> Self | None:
+        """From each cell's label, and its targets as `guide_targets` gives them."""
         names = {
             str(x).strip() for x, hit in zip(labels, hits, strict=True) if hit == ()
         }

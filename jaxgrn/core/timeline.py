@@ -7,8 +7,6 @@ from typing import Self
 
 import numpy as np
 
-ENOUGH_ORDERS = 28  # With fewer arrangements, p <= 0.05 is out of reach of 100 nulls.
-
 
 @dataclasses.dataclass(frozen=True)
 class Timeline:

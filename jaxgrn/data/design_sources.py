@@ -148,7 +148,8 @@ def _guide_column(draft: Draft) -> str | None:
         is_headed = says.heads_design(name) or says.heads_guides(name)
         if column.dtype.kind != "O" or 5 * column.nunique() > len(column):
             continue
-        if guides := Guides.of_labels(column.astype(object).tolist(), genes):
+        labels = column.astype(object).tolist()
+        if guides := Guides.of_labels(labels, guide_targets(labels, genes)):
             measured = len(genes.intersection(guides.targets))
             # Treatments have controls too, but are no genes.
             if is_headed or (guides.controls and 3 * measured >= len(guides.targets)):

@@ -13,11 +13,12 @@ from .._xla.axes import rows
 from .._xla.random import below, branch, permutations
 from ..core.expression import Expression
 from ..core.samples import Shape
-from ..core.timeline import ENOUGH_ORDERS, Timeline
+from ..core.timeline import Timeline
 from .base import Reordering
 
 # `Nudge` stays within this many arrangements, so that p <= 0.05 means beating them all.
 FEW_ARRANGEMENTS = 38
+_ENOUGH_ARRANGEMENTS = 28  # With fewer, p <= 0.05 is out of reach of 100 nulls.
 
 
 class _InTime(Reordering):
@@ -103,10 +104,10 @@ class Nudge(_InTime):
     def _moves(self, timeline: Timeline) -> tuple[int, int]:
         """The number of offsets, and of directions of time."""
         orders, length = timeline.orders, timeline.longest
-        directions = 2 if orders * length < ENOUGH_ORDERS and length > 2 else 1
+        directions = 2 if orders * length < _ENOUGH_ARRANGEMENTS and length > 2 else 1
         fixed = orders * directions
         offsets = max(1, (max(FEW_ARRANGEMENTS, length) // fixed - 1) | 1)
-        if fixed * offsets < ENOUGH_ORDERS:
+        if fixed * offsets < _ENOUGH_ARRANGEMENTS:
             offsets += 2
         return min(offsets, length), directions
 
