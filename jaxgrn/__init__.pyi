@@ -30,6 +30,7 @@ from .methods.forest.genie3 import Genie3 as Genie3
 from .methods.knockdown.method import Knockdown as Knockdown
 from .methods.lasso.method import Lasso as Lasso
 from .methods.mider import Mider as Mider
+from .methods.mixed.method import Mixed as Mixed
 from .methods.regression import LeastSquares as LeastSquares
 from .methods.regression import Ridge as Ridge
 from .methods.spike_slab.method import SpikeSlab as SpikeSlab

@@ -57,10 +57,13 @@ class Dataset:
         inputs = {name: x[cells] for name, x in self.context.inputs.items()}
         return self._block(genes, *places, inputs=inputs)
 
-    def _block(self, genes: np.ndarray, *places: Any, inputs: dict) -> Block:
+    def columns(self, genes: np.ndarray) -> Float[np.ndarray, "sample gene"]:
+        """These genes, dense and corrected."""
         # A guide's target that was not measured has no column, and needs no values.
         held = genes.clip(max=self.values.shape[1] - 1)
-        values = self.correct(columns(self.values, held), held)
+        return self.correct(columns(self.values, held), held)
+
+    def _block(self, genes: np.ndarray, *places: Any, inputs: dict) -> Block:
         roles = dataclasses.replace(
             self.context,
             ids=self.context.ids[genes],
@@ -69,7 +72,7 @@ class Dataset:
             design=None if self.design is None else columns(self.design, genes),
             inputs=inputs,
         )
-        return Block(values, roles)
+        return Block(self.columns(genes), roles)
 
 
 class Edges(NamedTuple):

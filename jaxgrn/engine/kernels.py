@@ -67,8 +67,10 @@ class Job(eqx.Module):
         weights = stored(oriented(self.method, self.method.pool(state, total)))
         return stored(jnp.abs(rows(weights.reshape(-1, weights.shape[2]), self.edges)))
 
-    def start(self, weights: Float[Array, "dataset edge point"]) -> tuple:
-        return tuple(reducer.start(weights) for reducer in self.reducers)
+    def start(
+        self, weights: Float[Array, "dataset edge point"], factors: Any = None
+    ) -> tuple:
+        return tuple(reducer.start(weights, factors) for reducer in self.reducers)
 
     def update(self, own: tuple, chunk: Chunk) -> tuple:
         return tuple(

@@ -73,6 +73,13 @@ class Observed(abc.ABC):
             signs, least = self._per_edge(self._signs()), 1e-12
         return (signs > least).view(np.int8) - (signs < -least).view(np.int8)
 
+    def factors(self) -> np.ndarray | None:
+        """Any factor of each edge's weight that its nulls share, as [1, edge, 1]."""
+        if self.traits.factor is None:
+            return None
+        factors = self._per_edge(self.traits.factor(self.prepared.state))
+        return factors.astype(np.float32)[None, :, None]
+
     def check_finite(self, per_edge: np.ndarray, source: str) -> None:
         if not np.isfinite([per_edge.min(), per_edge.max()]).all():
             row, column = np.argwhere(
@@ -92,10 +99,10 @@ class Observed(abc.ABC):
         )
 
 
-def start(job: Job, weights: Any) -> tuple:
+def start(job: Job, weights: Any, factors: Any = None) -> tuple:
     """What the reducers must know of the data's magnitudes, given as [1, edge, 1]."""
     with precision(double=False):
-        return _start(job, weights)
+        return _start(job, weights, factors)
 
 
 def exactly(kernel: Any, *arguments: Any) -> Any:

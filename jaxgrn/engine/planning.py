@@ -26,6 +26,7 @@ _TASK_SECONDS = 0.4  # Short enough for Ctrl-C.
 _HANDOVER_SECONDS_PER_EDGE = 1e-6  # Long enough to hide adding up the results.
 _TASKS = 64
 _BLOCK_VALUES = 2**20
+_POOLED_WEIGHTS = 5e7
 # Bytes for each edge.
 _NULL_BYTES = 40  # Of one null in a chunk.
 _TASK_BYTES = 200  # Of a task on the whole network, with the sums that it hands over.
@@ -86,9 +87,15 @@ def check_edges(shape: Shape) -> None:
         )
 
 
-def default_nulls(cost: Cost) -> int:
-    """The hundreds of nulls that a core does in 6 minutes, from 100 to 1,000."""
-    return 100 * int(min(max(360 / cost.seconds // 100, 1), 10))
+def default_nulls(cost: Cost, comparable: bool) -> int:
+    """The hundreds of nulls that a core does in 6 minutes, from 100 to 1,000.
+
+    If weights are comparable, q counts the nulls of all edges, so many need fewer.
+    """
+    most = 360 / cost.seconds
+    if comparable:
+        most = min(most, _POOLED_WEIGHTS / (cost.shape.sources * cost.shape.targets))
+    return 100 * int(min(max(most // 100, 1), 10))
 
 
 def block_size(cost: Cost, budget: Budget) -> int:

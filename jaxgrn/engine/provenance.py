@@ -98,5 +98,6 @@ def _brief(value: object) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_brief, value))}]"
     if eqx.is_array(value):
-        return f"array{list(value.shape)}"  # type: ignore[attr-defined]
+        shape = list(np.shape(value))  # type: ignore[arg-type]
+        return f"array{shape}" if shape else str(value)
     return getattr(value, "__qualname__", None) or repr(value)

@@ -126,7 +126,7 @@ def _run_dataset(
     with precision(double=has_double() and not reorders):
         if reorders and observed.double and _may_repeat(null, data, cost.shape):
             weights = observed.as_null(job, weights)
-        own = list(start(job, weights))
+        own = list(start(job, weights, observed.factors()))
         del weights
         sums = _stages(observed, job, own, sink, stages)
 

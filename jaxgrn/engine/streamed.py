@@ -56,7 +56,7 @@ class Streamed(Observed):
         self._tiles = Tiles.of(self.cost._replace(shape=shape), 1, *budget)
         with precision(double=True):
             samples = self._regulators()
-            if self.traits.first_pass:
+            if self.traits.first_pass and self.traits.first_pass.learn:
                 (found,) = self._over_blocks(_summarise, (self.method, samples), True)
                 samples = informed(samples, _learn(self.method, samples, found))
             state, unit = _init(self.method, samples)

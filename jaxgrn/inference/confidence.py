@@ -133,7 +133,7 @@ def with_nulls(
 ) -> tuple[Problem, Null, int]:
     """The problem with all that its null reads, the scheme, and the number of nulls."""
     if n_nulls is None:
-        n_nulls = planning.default_nulls(problem.cost)
+        n_nulls = planning.default_nulls(problem.cost, problem.method.traits.comparable)
     require_count("n_nulls", n_nulls, 1, most)
     if isinstance(null, str) and null.lower() == "ensemble" and _is_simulated(data):
         null = _study_ensemble(data)

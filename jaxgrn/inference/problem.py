@@ -17,17 +17,19 @@ from ..core.notices import note
 from ..core.samples import varies
 from ..data.inputs import as_expression, gene_indices
 from ..engine.dataset import Dataset, Edges
-from ..engine.planning import check_edges
+from ..engine.planning import Budget, check_edges
 from ..methods.base import Method
 from ..methods.catalogue import automatic
 from ..methods.contract import Cost
 from ..methods.knockdown.cells import CellKnockdown
 from ..methods.knockdown.method import Knockdown
+from ..methods.mixed.method import Mixed
 from ..methods.names import method_named
 from ..nulls.permute import Permute, Unperturbed
 from ..preparation.preparation import Preparation
 from ..preparation.prepare import prepare
 from .context import context_of, correction_of, guided, renumbered
+from .survey import suited_to
 
 _DECADES, _SCREEN_DECADES = 290, 15
 
@@ -56,7 +58,7 @@ class Problem:
         edge_inputs: Mapping[str, Any] | None = None,
         normalize: str = "auto",
         covariates: Any = "auto",
-        null: Any = "auto",
+        null: Any = None,
     ) -> Self:
         data = as_expression(data, regulators)
         given = method_named(method, auto=Knockdown)
@@ -73,7 +75,7 @@ class Problem:
             method = CellKnockdown()
         else:
             # A null of the user's own may count on the order that they gave.
-            if not isinstance(null, str | Permute) and null not in (
+            if not isinstance(null, str | Permute | None) and null not in (
                 Permute,
                 Unperturbed,
             ):
@@ -117,6 +119,11 @@ class Problem:
             Edges.of(ids[live[0]], ids[live[1]], mirrored),
             dataclasses.replace(context, sources=None, design=None, inputs=inputs),
         )
+        if isinstance(method, Mixed) and isinstance(given, Knockdown):
+            # A job that cannot fit is refused before the survey.
+            Budget.of(cost, None, len(np.union1d(*live)), True, null is not None)
+            method = suited_to(dataset)
+            cost = method.cost(shape)
         problem = cls(
             data, method, sources, targets, moving, acting, cost, dataset, prepared
         )

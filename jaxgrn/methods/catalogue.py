@@ -10,6 +10,7 @@ from .forest.genie3 import Genie3
 from .knockdown.method import Knockdown
 from .lasso.method import Lasso
 from .mider import Mider
+from .mixed.method import Mixed
 from .names import NAMED
 from .regression import LeastSquares, Ridge
 from .spike_slab.method import SpikeSlab
@@ -28,6 +29,7 @@ NAMED |= {
     "dbn": Dbn,
     "clr": Clr,
     "spike_slab": SpikeSlab,
+    "mixed": Mixed,
     "lasso": Lasso,
     "ridge": Ridge,
     "least_squares": LeastSquares,
@@ -45,9 +47,11 @@ def automatic(shape: Shape) -> Method:
     """The most accurate method that suits the data and is quick enough."""
     if shape.screen and shape.screen.single:
         return Knockdown()
+    if not shape.is_lagged:
+        return Mixed()
     if SpikeSlab().cost(shape).seconds <= _LONGEST_FIT:
         return SpikeSlab()
-    return Lagged(Correlation()) if shape.is_lagged else Correlation()
+    return Lagged(Correlation())
 
 
 def paper_methods() -> dict[str, Method]:

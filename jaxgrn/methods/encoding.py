@@ -23,6 +23,13 @@ def unit_length(x: Float[Array, "sample *gene"]) -> Float[Array, "sample *gene"]
     return x * lax.rsqrt(jnp.where(moves, fold(jnp.add, x * x)[None], 1))
 
 
+def within_range(x: Float[Array, "sample *gene"]) -> Float[Array, "sample *gene"]:
+    """From 0 at each gene's lowest to 1 at its highest."""
+    x = unit_length(x)
+    x -= fold(jnp.minimum, x)[None]
+    return x / fold(jnp.maximum, x).clip(1e-6)[None]
+
+
 def residualise(
     past: Float[Array, "sample *gene"] | None, x: Float[Array, "sample *gene"]
 ) -> Float[Array, "sample *gene"]:

@@ -50,9 +50,10 @@ class DiscoveryRate(NullWeight):
 
     exact: bool = eqx.field(static=True)
 
-    def start(self, weights: Array) -> _Scale:
-        """One scale for all edges, on which these weights fill the bins."""
-        gain = jnp.full_like(weights, 2000 / weights.max().clip(1e-30))
+    def start(self, weights: Array, factors: Any = None) -> _Scale:
+        """One scale for all edges but for their factors, on which they fill the bins."""
+        gain = jnp.ones_like(weights) if factors is None else 1 / factors
+        gain *= 2000 / (weights * gain).max().clip(1e-30)
         return _Scale(weights, jnp.zeros_like(weights), gain)
 
     def update(self, own: _Scale, chunk: Chunk) -> Pool:

@@ -39,8 +39,10 @@ class Reducer(eqx.Module):
     # Weights closer than this are tied, however small they are. A run sets it.
     resolution: Any = eqx.field(default=0.0, kw_only=True)
 
-    def start(self, weights: Float[Any, "dataset edge point"]) -> PyTree:
-        """What it must know of the data's own weights."""
+    def start(
+        self, weights: Float[Any, "dataset edge point"], factors: Any = None
+    ) -> PyTree:
+        """What it must know of the data's weights, and of any `Traits.factor`."""
         return None
 
     @abc.abstractmethod
@@ -91,7 +93,7 @@ class EdgeScore(Reducer):
 
     least_p: float = eqx.field(static=True, default=0.0)
 
-    def start(self, weights: Any) -> Any:
+    def start(self, weights: Any, factors: Any = None) -> Any:
         return weights
 
     def update(self, own: Any, chunk: Chunk) -> Wins:
@@ -117,7 +119,7 @@ class RankScore(Reducer):
 
     exact: bool = eqx.field(static=True, default=False)
 
-    def start(self, weights: Any) -> Any:
+    def start(self, weights: Any, factors: Any = None) -> Any:
         return self._ranks(weights.swapaxes(0, 1)).swapaxes(0, 1)
 
     def update(self, own: Any, chunk: Chunk) -> Wins:

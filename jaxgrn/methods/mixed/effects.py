@@ -1,0 +1,132 @@
+"""A few large effects on top of the background, found one after another.
+
+Each effect picks one column, or none, given the mean of the effects before it: one
+sweep of SuSiE (Wang et al. 2020), with a dense background as in Cui et al. 2024.
+"""
+
+import functools
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int32
+
+from ..._xla.axes import cross, fold, product
+from ...core.samples import Samples
+from ..contract import Weights
+from .background import Background, Columns, Overlaps
+from .twins import twin_groups
+
+# The prior variance of an effect, as a share of the variance that is to be explained.
+EFFECT = 0.2
+# With this many regulators, their bulk counts for half as a measure of the noise.
+_HALF_BULK = 30
+_WIDEST_ODDS = 60.0  # In logs. Wider ones are scaled to this, to fit float32.
+_PLAUSIBLE = 20  # A twin that is this many times less likely begins to lose weight.
+
+_stored = lax.optimization_barrier
+
+
+class Effects(NamedTuple):
+    """What it takes to fit effects, beside the background."""
+
+    sources: Float[Array, "sample source #batch"]
+    squares: Float[Array, "column 1 #batch"]
+    gram: tuple[Array, ...]  # The columns' inner products, or their two thin factors.
+    twins: Int32[Array, "source #batch"]
+
+    @classmethod
+    def of(cls, columns: Columns, background: Background) -> Self:
+        x, weighted = columns[:, : len(background.release)], background.weighted
+        is_narrow = columns.shape[1] < 2 * len(columns)
+        gram = (
+            (cross(weighted, columns),)
+            if is_narrow
+            else (columns, weighted.swapaxes(0, 1))
+        )
+        return cls(x, fold(jnp.add, weighted * columns)[:, None], gram, twin_groups(x))
+
+    def times_gram(self, coefficients: Overlaps) -> Overlaps:
+        return functools.reduce(lambda x, y: product(y, x), self.gram, coefficients)
+
+
+def evidence(
+    effects: Effects,
+    background: Background,
+    samples: Samples,
+    prior: Float[Array, "source target #batch"],
+    penalty: Float[Array, ""],
+    n_effects: int,
+) -> Weights:
+    """Minus the log of the probability that no effect picks a source, with its sign."""
+    y, n_sources = samples.targets, len(prior)
+    fit = background.overlaps(y, samples.itself)
+    fitted = fold(jnp.add, cross(effects.sources, y) * fit.shared[:n_sources]) / penalty
+    total = (1 - fitted[None] + fit.own**2).clip(1e-6)
+    freed = _stored(fit.freed)
+    squares = _stored((effects.squares + freed**2).clip(1e-6))
+    n_shapes = len(squares) // n_sources
+    chance = prior / (n_shapes * fold(jnp.add, prior).clip(1e-30))[None]
+    log_prior = jnp.where(prior > 0, jnp.log(jnp.where(prior > 0, chance, 1)), -1e30)
+    log_prior = _stored(jnp.tile(_stored(log_prior), (n_shapes, 1, 1)))
+    present = (prior > 0).astype(y.dtype)
+    # From a sum of magnitudes to the deviation of a normal bulk, as far as it is one.
+    to_bulk = jnp.pi / 2 / (fold(jnp.add, present)[None] ** 2 + _HALF_BULK**2)
+    standard = _stored(present * lax.rsqrt(squares[:n_sources]))
+
+    def by_source(x: Overlaps) -> Weights:
+        return fold(jnp.add, x.reshape(n_shapes, n_sources, *x.shape[1:]))
+
+    def add_effect(effect: Array, state: tuple) -> tuple:
+        overlaps, left, found, signs = state
+        bulk = fold(jnp.add, jnp.abs(overlaps[:n_sources]) * standard)[None]
+        noise = _stored(jnp.maximum(left / len(y), to_bulk * bulk**2))
+        ridge, gain = _stored((noise / (EFFECT * total), 0.5 / noise))
+        shrunk = 1 / (squares + ridge)
+        odds = jnp.log(shrunk * ridge) / 2 + overlaps**2 * shrunk * gain + log_prior
+        top = lax.stop_gradient(fold(jnp.maximum, odds := _stored(odds)).clip(0))[None]
+        scale = _stored(_WIDEST_ODDS / top.clip(_WIDEST_ODDS))
+        share = _stored(jnp.exp(((odds - top) * scale).clip(-_WIDEST_ODDS)))
+        surprise, whole = _surprise(by_source(share), jnp.exp(-top * scale), effects)
+        share /= whole
+        mean = _stored(share * overlaps * shrunk)
+        spread = squares * shrunk * (mean * overlaps + share * noise)
+        left -= fold(jnp.add, 2 * mean * overlaps - spread)[None]
+
+        def rest() -> Overlaps:
+            own = freed * fold(jnp.add, freed * mean)[None]
+            return overlaps - effects.times_gram(mean) - own
+
+        overlaps = lax.cond(effect < n_effects - 1, rest, lambda: overlaps)
+        left = jnp.maximum(left, 1e-4 * total)
+        return overlaps, left, found + surprise / scale, signs + by_source(mean)
+
+    nothing = jnp.zeros((n_sources, *y.shape[1:]), y.dtype)
+    start = fit.overlaps, total, nothing, nothing
+    found, signs = lax.fori_loop(0, n_effects, add_effect, start)[2:]
+    return jnp.where(signs < 0, -found, found)
+
+
+def _surprise(
+    shares: Weights, none: Float[Array, "1 target batch"], effects: Effects
+) -> tuple[Weights, Float[Array, "1 target batch"]]:
+    """-log(1 - probability) of each source's group of twins; and the sum of the shares.
+
+    Twins would split a certain effect into doubtful ones, so each that the data cannot
+    rule out has the evidence of them all.
+    """
+
+    def pooled(shares: Array, twins: Array) -> Array:
+        return jax.ops.segment_sum(shares, twins, len(twins))[twins]
+
+    if effects.twins.shape[1] == 1:
+        groups = _stored(pooled(shares, effects.twins[:, 0]))
+    else:
+        groups = jax.vmap(pooled, -1, -1)(shares, effects.twins)
+    whole = _stored(fold(jnp.add, shares)[None] + none)
+    # Subtracting the leading group from the whole would leave only rounding.
+    leads = groups > 0.6 * whole
+    rest = _stored(fold(jnp.add, jnp.where(leads, 0, shares))[None] + none)
+    surprise = jnp.log1p(groups / jnp.where(leads, rest, whole - groups))
+    return surprise * (_PLAUSIBLE * shares / groups).clip(max=1), whole
