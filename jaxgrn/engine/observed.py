@@ -32,9 +32,11 @@ class Observed(abc.ABC):
         self.double = has_double() and self.traits.double
         self.prepared, unit = self._prepare()
         self.resolution = np.asarray(self.traits.resolution * unit, np.float32)
+        self._known = []  # What `weigh` gave, if a second fit would give the same.
         if self.traits.first_pass and self.traits.first_pass.revise:
-            samples = self.prepared.samples
-            self.prepared = exactly(_revise, method, samples, self._total())
+            samples, total = self.prepared.samples, self._total()
+            self.prepared = exactly(_revise, method, samples, total)
+            self._known = [total] if self.traits.factor else []
 
     @abc.abstractmethod
     def _prepare(self) -> tuple[Prepared, Any]:
@@ -60,7 +62,7 @@ class Observed(abc.ABC):
 
     def infer(self) -> dict[str, np.ndarray]:
         """Each edge's `iw`, signed if the method's is, and any analytic p and q."""
-        found = {"iw": self._total()}
+        found = {"iw": self._known.pop() if self._known else self._total()}
         if type(self.method).pool is not Method.pool or self.traits.test:
             with precision(double=self.double):
                 found = _pool(self.method, self.prepared.state, found["iw"])

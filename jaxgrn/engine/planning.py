@@ -26,7 +26,7 @@ _TASK_SECONDS = 0.4  # Short enough for Ctrl-C.
 _HANDOVER_SECONDS_PER_EDGE = 1e-6  # Long enough to hide adding up the results.
 _TASKS = 64
 _BLOCK_VALUES = 2**20
-_POOLED_WEIGHTS = 5e7
+_POOLED_WEIGHTS = 1e8
 # Bytes for each edge.
 _NULL_BYTES = 40  # Of one null in a chunk.
 _TASK_BYTES = 200  # Of a task on the whole network, with the sums that it hands over.
@@ -41,6 +41,7 @@ class Budget(NamedTuple):
     fast: float  # What a task runs fastest in.
     streamed: bool = False  # Whether targets come a block at a time.
     workers: float = math.inf  # The tasks that there is room for at once.
+    keeps_blocks: bool = False  # Whether blocks are encoded once for all nulls.
 
     @classmethod
     def of(
@@ -51,7 +52,10 @@ class Budget(NamedTuple):
         edges, (held, weighed) = sources * targets, _chunk_bytes(cost)
         streamed = divisible and max(held + weighed, _TASK_BYTES * edges) > limit
         dense = n * (sources if streamed else dense_genes)
-        running = 4 * dense + edges * (_RUN_BYTES if nulls else _WEIGHT_BYTES)
+        keeps = streamed and nulls and 4 * n * targets <= limit
+        running = 4 * (dense + keeps * n * targets) + edges * (
+            _RUN_BYTES if nulls else _WEIGHT_BYTES
+        )
         shared = max(_DENSE_BYTES * dense, running)
         each = (
             max(limit, cost.bytes) if streamed else held + _TASK_BYTES * edges * nulls
@@ -67,7 +71,7 @@ class Budget(NamedTuple):
                 f"{free_memory() / 2**30:,.1f} GiB are free.{why} Name the "
                 "`regulators`, or keep fewer genes or samples."
             )
-        return cls(limit, fast, streamed, max(1, (free - shared) / each))
+        return cls(limit, fast, streamed, max(1, (free - shared) / each), keeps)
 
 
 class Plan(NamedTuple):
@@ -87,14 +91,20 @@ def check_edges(shape: Shape) -> None:
         )
 
 
+def shares_tail(shape: Shape, comparable: bool) -> bool:
+    """Whether edges are so many and so alike that each needs few nulls of its own."""
+    return comparable and shape.sources * shape.targets * 100 > _POOLED_WEIGHTS
+
+
 def default_nulls(cost: Cost, comparable: bool) -> int:
     """The hundreds of nulls that a core does in 6 minutes, from 100 to 1,000.
 
-    If weights are comparable, q counts the nulls of all edges, so many need fewer.
+    If weights are comparable, the nulls stop when the pool of all edges is full.
     """
-    most = 360 / cost.seconds
-    if comparable:
-        most = min(most, _POOLED_WEIGHTS / (cost.shape.sources * cost.shape.targets))
+    filling = _POOLED_WEIGHTS / (cost.shape.sources * cost.shape.targets)
+    if shares_tail(cost.shape, comparable):
+        return 20 * int(max(filling // 20, 1))
+    most = min(360 / cost.seconds, filling if comparable else math.inf)
     return 100 * int(min(max(most // 100, 1), 10))
 
 

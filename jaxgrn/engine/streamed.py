@@ -51,13 +51,17 @@ class Streamed(Observed):
 
     def _prepare(self) -> tuple[Prepared, Any]:
         self._size = planning.block_size(self.cost, self.budget)
+        self._kept: dict[int, Any] = {}  # Encoded blocks, by their first target.
         shape = self.cost.shape._replace(targets=self._size)
         budget = self.budget.limit, self.budget.fast
         self._tiles = Tiles.of(self.cost._replace(shape=shape), 1, *budget)
         with precision(double=True):
             samples = self._regulators()
-            if self.traits.first_pass and self.traits.first_pass.learn:
-                (found,) = self._over_blocks(_summarise, (self.method, samples), True)
+            if first := self.traits.first_pass:
+                shared = self.method, samples
+                found = (
+                    first.summarise and self._over_blocks(_summarise, shared, True)[0]
+                )
                 samples = informed(samples, _learn(self.method, samples, found))
             state, unit = _init(self.method, samples)
         return Prepared(samples, state), np.asarray(unit)
@@ -148,7 +152,11 @@ class Streamed(Observed):
         """Encode each block once, and run a kernel on it with each of these numbers."""
 
         def encode(places: np.ndarray) -> tuple:
+            if not double and places[0] in self._kept:
+                return self._kept[places[0]], places
             block = exactly(_encode, self.method, self._block(_FIRST, places))
+            if self.budget.keeps_blocks:
+                self._kept[places[0]] = single(block)
             return block if double else single(block), places
 
         places = self._places(self.cost.shape.targets)

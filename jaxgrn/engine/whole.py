@@ -44,7 +44,9 @@ class Whole(Observed):
         return exactly(signs, self.method, self.data.whole())
 
     def as_null(self, job: Job, weights: np.ndarray) -> Any:
-        ((_, again),) = self._compare(job, start(job, weights, self.factors()), [range(-1, 0)], None)
+        ((_, again),) = self._compare(
+            job, start(job, weights, self.factors()), [range(-1, 0)], None
+        )
         return again
 
     def sums(

@@ -73,7 +73,7 @@ def confidence(
     Args:
         data: An `Expression`, or samples by genes as an array, DataFrame or AnnData.
         method: A name, such as `"tigress"`, or a `Method`.
-        n_nulls: By default 1,000, or as few as 100 where the method is costly.
+        n_nulls: By default 1,000, or fewer for a costly method or a large network.
         null: A scheme's name, a `Null`, or a JAX function `(key, values) -> values`.
             `"auto"` keeps p honest for time courses and for competing regulators.
         regulators: The genes that may be sources; all by default.
@@ -104,13 +104,15 @@ def confidence(
     problem, scheme, n_nulls = with_nulls(problem, data, null, n_nulls, MAX_NULLS)
     require_count("seed", seed, 0)
     traits, least_p = problem.method.traits, 1 / scheme.arrangements(problem.cost.shape)
-    reducers = EdgeScore(least_p), DiscoveryRate(scheme.exact), RankScore()
+    shared = planning.shares_tail(problem.cost.shape, traits.comparable)
+    reducers = EdgeScore(least_p), DiscoveryRate(scheme.exact, shared), RankScore()
+    n_compared = n_nulls * (int(problem.dataset.edges.cells.sum()) if shared else 1)
     pilot = 0 if traits.comparable else pilot_size(n_nulls)
     attrs = record(problem, seed) | {
         "null": scheme.name,
         "null_settings": provenance.settings(scheme),
         "n_nulls": n_nulls,
-        "min_p": 0.0 if traits.test else max(1 / (n_nulls + 1), least_p),
+        "min_p": 0.0 if traits.test else max(1 / (n_compared + 1), least_p),
     }
 
     def fill(result: Result) -> None:

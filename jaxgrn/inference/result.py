@@ -29,6 +29,8 @@ class Result(Sink):
 
     def write(self, scores: dict[str, np.ndarray]) -> None:
         ((name, values),) = scores.items()
+        if name == "pooled_p":
+            return self._extend_p(values)
         if name == "iw":
             self._iw = _some(values)
         elif name == "nw":
@@ -50,6 +52,16 @@ class Result(Sink):
         selected = DIMS, self._selected, {"rule": DEFAULT_RULE}
         return xr.Dataset(
             variables | {"selected": selected}, self.problem.labels, self.attrs
+        )
+
+    def _extend_p(self, pooled: np.ndarray) -> None:
+        """An edge that beats all of its own nulls goes on against those of all edges."""
+        n_nulls = self.attrs["n_nulls"]
+        goes_on = (self._p <= 1 / (n_nulls + 1)) & (pooled < self._p)
+        p = np.where(goes_on, pooled.clip(self.attrs["min_p"]), self._p)
+        self.write({"p": p})
+        self.write(
+            {"p_se": np.sqrt(p * (1 - p) / n_nulls / np.where(goes_on, p.size, 1))}
         )
 
     def _check_nulls(self, nw: np.ndarray) -> None:

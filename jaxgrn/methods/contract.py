@@ -29,10 +29,10 @@ class FirstPass(NamedTuple):
     """
 
     # From an encoded block to arrays of [anything, target, batch].
-    summarise: Callable[[Samples], PyTree] | None = None
+    summarise: Callable[[Samples], PyTree] | None
     # From the encoded regulators, and the summaries of all targets joined.
-    learn: Callable[[Samples, PyTree], Inputs] | None = None
-    # From what `weigh` gives in a first fit, to add to those inputs or replace some.
+    learn: Callable[[Samples, PyTree], Inputs]
+    # From what `weigh` gives in a first fit, to replace some of those inputs.
     revise: Callable[[Weights], Inputs] | None = None
 
 
@@ -57,8 +57,8 @@ class Traits(NamedTuple):
     # An analytic test, in place of the nulls': from the arguments of `pool` to p and q.
     test: Callable[[Any, PyTree], dict[str, Weights]] | None = None
     obs: tuple[str, ...] = ()  # The sample labels that it reads.
-    # From the state to a factor of each weight that is the same in the data and their
-    # nulls. If weights are `comparable` without it, q leaves it out.
+    # From the state to a factor that `pool` gives each weight, in the data and their
+    # nulls alike. It is all that `revise` changes, and q leaves it out.
     factor: Callable[[Any], Weights] | None = None
 
     @property

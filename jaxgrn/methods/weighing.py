@@ -46,8 +46,9 @@ def informed(samples: Samples, inputs: Inputs) -> Samples:
 def encoded(method: AbstractMethod, samples: Samples) -> Any:
     """Encode a whole network, and learn what the first pass can without weighing."""
     samples = method.encode(samples)
-    if (first := method.traits.first_pass) and first.learn and first.summarise:
-        return informed(samples, first.learn(samples, first.summarise(samples)))
+    if first := method.traits.first_pass:
+        summaries = first.summarise(samples) if first.summarise else None
+        return informed(samples, first.learn(samples, summaries))
     return samples
 
 

@@ -46,12 +46,14 @@ class DiscoveryRate(NullWeight):
 
     Args:
         exact: False if unrelated genes look a little unlike their nulls.
+        shares_tail: Whether to give each edge's p in the pool too, as `pooled_p`.
     """
 
     exact: bool = eqx.field(static=True)
+    shares_tail: bool = eqx.field(static=True, default=False)
 
     def start(self, weights: Array, factors: Any = None) -> _Scale:
-        """One scale for all edges but for their factors, on which they fill the bins."""
+        """One scale for all edges but for their factors, which they fill."""
         gain = jnp.ones_like(weights) if factors is None else 1 / factors
         gain *= 2000 / (weights * gain).max().clip(1e-30)
         return _Scale(weights, jnp.zeros_like(weights), gain)
@@ -82,7 +84,10 @@ class DiscoveryRate(NullWeight):
         bins = own.bins(own.weights[0] * (1 - 2e-6) - self.resolution)[None]
         false = 1 + np.cumsum(sums.histogram[::-1])[::-1]
         called = np.cumsum(np.bincount(bins.ravel(), minlength=N_BINS)[::-1])[::-1]
-        expected = false / (1 + sums.histogram.sum()) * bins.size
+        p = false / (1 + sums.histogram.sum())
+        if self.shares_tail:
+            yield "pooled_p", p[bins]
+        expected = p * bins.size
         rate = (expected + (0 if self.exact else _PSEUDOCOUNT)) / np.maximum(called, 1)
         q = np.minimum.accumulate(rate).clip(max=1)
         yield "q", q[bins]

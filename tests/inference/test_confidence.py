@@ -121,8 +121,8 @@ def test_names_with_one_checksum_get_different_draws():
 
 def test_costly_methods_get_fewer_nulls():
     small, large = Shape(21, 5, 5, None), Shape(100, 1000, 1000, None)
-    assert planning.default_nulls(jg.Tigress().cost(small)) == 1000
-    assert planning.default_nulls(jg.Tigress().cost(large)) == 100
+    assert planning.default_nulls(jg.Tigress().cost(small), False) == 1000
+    assert planning.default_nulls(jg.Tigress().cost(large), False) == 100
 
 
 def test_progress_logs_the_time_remaining(monkeypatch, capsys):

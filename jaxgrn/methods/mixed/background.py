@@ -67,4 +67,6 @@ def _solve(gram: Array, right: Array, penalty: Array) -> Array:
         ridge = penalty * jnp.eye(len(gram), dtype=gram.dtype)
         return cho_solve(cho_factor(gram + ridge), right)
 
-    return jnp.moveaxis(each(one, *(jnp.moveaxis(x, -1, 0) for x in (gram, right))), 0, -1)
+    return jnp.moveaxis(
+        each(one, *(jnp.moveaxis(x, -1, 0) for x in (gram, right))), 0, -1
+    )

@@ -47,7 +47,8 @@ def _among_neighbours(
         likeness = jnp.abs(jnp.matmul(profiles, profiles[target], precision="highest"))
         likeness = jnp.where(jnp.arange(n, dtype=jnp.int32) == target, 0, likeness)
         likeness = jnp.pad(likeness, (0, max(0, _NEIGHBOURS + 1 - n)))
-        top, nearest = lax.top_k(likeness, _NEIGHBOURS + 1)
+        # Without the barrier, XLA on a CPU sorts every row.
+        top, nearest = lax.optimization_barrier(lax.top_k(likeness, _NEIGHBOURS + 1))
         # The last has no weight, so a tie for its place changes nothing.
         shares = top - top[-1]
         shares /= shares.sum().clip(1e-3)

@@ -25,6 +25,7 @@ _HALF_BULK = 30
 _WIDEST_ODDS = 60.0  # In logs. Wider ones are scaled to this, to fit float32.
 _PLAUSIBLE = 20  # A twin that is this many times less likely begins to lose weight.
 
+Each = Float[Array, "1 target batch"]
 _stored = lax.optimization_barrier
 
 
@@ -72,7 +73,8 @@ def evidence(
     log_prior = _stored(jnp.tile(_stored(log_prior), (n_shapes, 1, 1)))
     present = (prior > 0).astype(y.dtype)
     # From a sum of magnitudes to the deviation of a normal bulk, as far as it is one.
-    to_bulk = jnp.pi / 2 / (fold(jnp.add, present)[None] ** 2 + _HALF_BULK**2)
+    count = fold(jnp.add, present)[None]
+    to_bulk = jnp.pi / 2 * count**2 / (count**4 + float(_HALF_BULK) ** 4)
     standard = _stored(present * lax.rsqrt(squares[:n_sources]))
 
     def by_source(x: Overlaps) -> Weights:
@@ -88,7 +90,8 @@ def evidence(
         top = lax.stop_gradient(fold(jnp.maximum, odds := _stored(odds)).clip(0))[None]
         scale = _stored(_WIDEST_ODDS / top.clip(_WIDEST_ODDS))
         share = _stored(jnp.exp(((odds - top) * scale).clip(-_WIDEST_ODDS)))
-        surprise, whole = _surprise(by_source(share), jnp.exp(-top * scale), effects)
+        none = jnp.exp(-top * scale)
+        surprise, whole = _surprise(by_source(share), none, scale, effects.twins)
         share /= whole
         mean = _stored(share * overlaps * shrunk)
         spread = squares * shrunk * (mean * overlaps + share * noise)
@@ -100,7 +103,7 @@ def evidence(
 
         overlaps = lax.cond(effect < n_effects - 1, rest, lambda: overlaps)
         left = jnp.maximum(left, 1e-4 * total)
-        return overlaps, left, found + surprise / scale, signs + by_source(mean)
+        return overlaps, left, found + surprise, signs + by_source(mean)
 
     nothing = jnp.zeros((n_sources, *y.shape[1:]), y.dtype)
     start = fit.overlaps, total, nothing, nothing
@@ -109,8 +112,8 @@ def evidence(
 
 
 def _surprise(
-    shares: Weights, none: Float[Array, "1 target batch"], effects: Effects
-) -> tuple[Weights, Float[Array, "1 target batch"]]:
+    shares: Weights, none: Each, scale: Each, twins: Int32[Array, "source #batch"]
+) -> tuple[Weights, Each]:
     """-log(1 - probability) of each source's group of twins; and the sum of the shares.
 
     Twins would split a certain effect into doubtful ones, so each that the data cannot
@@ -120,13 +123,14 @@ def _surprise(
     def pooled(shares: Array, twins: Array) -> Array:
         return jax.ops.segment_sum(shares, twins, len(twins))[twins]
 
-    if effects.twins.shape[1] == 1:
-        groups = _stored(pooled(shares, effects.twins[:, 0]))
+    if twins.shape[1] == 1:
+        groups = _stored(pooled(shares, twins[:, 0]))
     else:
-        groups = jax.vmap(pooled, -1, -1)(shares, effects.twins)
+        groups = jax.vmap(pooled, -1, -1)(shares, twins)
     whole = _stored(fold(jnp.add, shares)[None] + none)
     # Subtracting the leading group from the whole would leave only rounding.
     leads = groups > 0.6 * whole
     rest = _stored(fold(jnp.add, jnp.where(leads, 0, shares))[None] + none)
     surprise = jnp.log1p(groups / jnp.where(leads, rest, whole - groups))
-    return surprise * (_PLAUSIBLE * shares / groups).clip(max=1), whole
+    plausible = (_PLAUSIBLE * (shares / groups) ** (1 / scale)).clip(max=1)
+    return surprise / scale * plausible, whole

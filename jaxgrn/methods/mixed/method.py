@@ -71,7 +71,7 @@ class Mixed(Method[_State]):
             signed=True,
             comparable=True,
             resolution=1e-7 if self.n_effects else 1e-5,
-            first_pass=FirstPass(revise=revise),
+            first_pass=FirstPass(None, _even, revise),
             factor=None if self.n_effects else lambda state: state.support,
         )
 
@@ -98,7 +98,7 @@ class Mixed(Method[_State]):
         background = Background.of(x, samples.shape.sources, self._penalty(samples))
         if self.n_effects:
             return _State(background, Effects.of(x, background), None)
-        return _State(background, None, samples.inputs.get("mixed_prior"))
+        return _State(background, None, samples.inputs["belief"])
 
     def weigh(
         self, state: _State, samples: Samples, stream: Stream, repeats: Repeats
@@ -106,7 +106,7 @@ class Mixed(Method[_State]):
         background, effects, _ = state
         if effects is None:
             return background.overlaps(samples.targets, samples.itself).overlaps
-        belief = samples.inputs.get("mixed_prior", jnp.ones((1, 1, 1), samples.dtype))
+        belief = samples.inputs["belief"]
         prior = jnp.where(samples.candidates, belief, 0)
         settings = self._penalty(samples), self.n_effects
         found = evidence(effects, background, samples, prior, *settings)
@@ -119,9 +119,14 @@ class Mixed(Method[_State]):
         return jnp.asarray(self.penalty).astype(samples.dtype)
 
 
+def _even(samples: Samples, summaries: None) -> Inputs:
+    shape = *samples.candidates.shape[:2], samples.batch
+    return {"belief": jnp.ones(shape, samples.dtype)}
+
+
 def _hubs(weights: Weights) -> Inputs:
-    return {"mixed_prior": hub_prior(jnp.abs(weights))}
+    return {"belief": hub_prior(jnp.abs(weights))}
 
 
 def _support(coefficients: Weights) -> Inputs:
-    return {"mixed_prior": bulk.support(coefficients)}
+    return {"belief": bulk.support(coefficients)}

@@ -80,13 +80,17 @@ class _Survey(NamedTuple):
         volume = np.log1p(self.variances / penalty).sum() + np.log(kept)
         return -(volume + self.freedom * np.log(left / kept)) / 2
 
-    def explained(self, columns: Genes, penalty: float) -> Float[np.ndarray, "2 target"]:
+    def explained(
+        self, columns: Genes, penalty: float
+    ) -> Float[np.ndarray, "2 target"]:
         """The share that the best column explains: alone, and after the background."""
         (left, kept), along = self._left(penalty), self.axes.T @ columns
         shrunk = along / (self.variances + penalty)
         alone = columns.T @ self.targets
         after = (alone - shrunk.T @ self.along) ** 2 / kept
-        squares = 1 - (along * shrunk).sum(0)[:, None] + (self.own >= 0) * after / penalty
+        squares = (
+            1 - (along * shrunk).sum(0)[:, None] + (self.own >= 0) * after / penalty
+        )
         shares = np.stack([alone**2, after / (squares * left)])
         return shares.max(1, initial=0, where=self._others)
 
