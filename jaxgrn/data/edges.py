@@ -37,7 +37,7 @@ def edge_table(result: "Result", top: int | None = None) -> pd.DataFrame:
 
     Returns:
         `source`, `target`, and those of `iw`, `sign`, `nw`, `es`, `ers`, `p`, `q` and
-        `selected` that the result has.
+        `selected` that the result has; then the source's `twins`, if it names any.
     """
     return Ranking.of(result, top).table()
 
@@ -47,7 +47,7 @@ class Ranking:
     """Edges in order, whose rows are built only when they are asked for.
 
     Attributes:
-        names: of the sources, and of the targets.
+        names: of the sources, of the targets, and perhaps of each source's twins.
         scores: flat, over every cell of [source, target] or over those in "cell".
         order: the places in `scores` of the edges, best first.
     """
@@ -63,6 +63,8 @@ class Ranking:
         network = _unloaded_network(result)
         names = [network[end].to_numpy().astype(object) for end in ENDS]
         by_name = [np.argsort(x) for x in names]
+        if "twins" in network.coords:
+            names.append(network["twins"].to_numpy().astype(object))
         if top is None or top >= network["iw"].size:
             scores = _flat(network)
             order = _cells(by_name[0], by_name[1], len(names[1]))
@@ -78,13 +80,14 @@ class Ranking:
     def table(self, rows: slice = slice(None)) -> pd.DataFrame:
         """These rows of the edge table."""
         chosen = self.order[rows]
-        ends = zip(ENDS, self.names, self._ends(chosen), strict=True)
-        table = {end: names[places] for end, names, places in ends}
+        sources, targets = self._ends(chosen)
+        table = {"source": self.names[0][sources], "target": self.names[1][targets]}
         table |= {n: self.scores[n][chosen] for n in SCORES if n in self.scores}
         if "sign" in table:
             table["sign"] = np.nan_to_num(table["sign"]).astype(int)
         if "selected" in table:
             table["selected"] = table["selected"] == 1
+        table |= {"twins": twins[sources] for twins in self.names[2:]}
         return pd.DataFrame(table, copy=False)
 
     def tables(self) -> Iterator[pd.DataFrame]:
@@ -95,7 +98,7 @@ class Ranking:
     def genes(self) -> list[str]:
         """The genes that have an edge, in order of name."""
         genes = set()
-        for names, places in zip(self.names, self._ends(self.order), strict=True):
+        for names, places in zip(self.names[:2], self._ends(self.order), strict=True):
             used = np.zeros(len(names), bool)
             used[places] = True
             genes |= set(names[used])
@@ -106,7 +109,7 @@ class Ranking:
         scores = {n: x for n, x in self.scores.items() if n in ("iw", "cell")}
         order = self.order[scores["iw"][self.order] > 0]
         order = order[np.argsort(_badness(scores, "iw", order), kind="stable")]
-        return replace(self, scores=scores, order=order)
+        return replace(self, names=self.names[:2], scores=scores, order=order)
 
     def _ends(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cells = self.scores["cell"][chosen] if "cell" in self.scores else chosen

@@ -157,8 +157,8 @@ def _write_workbook(result: Result, path: FilePath, top: int | None) -> None:
     with written(path) as file:
         try:
             sheet.append(list(table))
-            for source, target, *scores in table[:_SHEET_ROWS].itertuples(index=False):
-                sheet.append([text(source), text(target), *scores])
+            for row in table[:_SHEET_ROWS].itertuples(index=False):
+                sheet.append([text(x) if isinstance(x, str) else x for x in row])
             book.save(zipped := io.BytesIO())  # Openpyxl leaves a failed zip open.
         except Exception as error:
             with suppress(Exception):  # Or it fails again, aloud, when it is collected.

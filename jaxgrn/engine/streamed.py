@@ -57,11 +57,8 @@ class Streamed(Observed):
         self._tiles = Tiles.of(self.cost._replace(shape=shape), 1, *budget)
         with precision(double=True):
             samples = self._regulators()
-            if first := self.traits.first_pass:
-                shared = self.method, samples
-                found = (
-                    first.summarise and self._over_blocks(_summarise, shared, True)[0]
-                )
+            if self.traits.first_pass:
+                (found,) = self._over_blocks(_summarise, (self.method, samples), True)
                 samples = informed(samples, _learn(self.method, samples, found))
             state, unit = _init(self.method, samples)
         return Prepared(samples, state), np.asarray(unit)

@@ -10,6 +10,7 @@ from ..engine.run import Sink
 from ..nulls.base import Null
 from ..scoring.rules import DEFAULT_Q, DEFAULT_RULE
 from .problem import Problem
+from .twins import twins_of
 
 DIMS = "source", "target"
 SCORES = "iw", "sign", "nw", "es", "ers", "p", "q"
@@ -50,9 +51,8 @@ class Result(Sink):
     def dataset(self) -> xr.Dataset:
         variables = {n: (DIMS, self.matrices[n]) for n in DTYPES if n in self.matrices}
         selected = DIMS, self._selected, {"rule": DEFAULT_RULE}
-        return xr.Dataset(
-            variables | {"selected": selected}, self.problem.labels, self.attrs
-        )
+        labels = self.problem.labels | twins_of(self.problem, self._selected)
+        return xr.Dataset(variables | {"selected": selected}, labels, self.attrs)
 
     def _extend_p(self, pooled: np.ndarray) -> None:
         """An edge that beats all of its own nulls goes on against those of all edges."""

@@ -29,7 +29,7 @@ class FirstPass(NamedTuple):
     """
 
     # From an encoded block to arrays of [anything, target, batch].
-    summarise: Callable[[Samples], PyTree] | None
+    summarise: Callable[[Samples], PyTree]
     # From the encoded regulators, and the summaries of all targets joined.
     learn: Callable[[Samples, PyTree], Inputs]
     # From what `weigh` gives in a first fit, to replace some of those inputs.

@@ -47,8 +47,7 @@ def encoded(method: AbstractMethod, samples: Samples) -> Any:
     """Encode a whole network, and learn what the first pass can without weighing."""
     samples = method.encode(samples)
     if first := method.traits.first_pass:
-        summaries = first.summarise(samples) if first.summarise else None
-        return informed(samples, first.learn(samples, summaries))
+        return informed(samples, first.learn(samples, first.summarise(samples)))
     return samples
 
 

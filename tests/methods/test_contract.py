@@ -46,6 +46,8 @@ METHODS = {
     "ridge": jg.Ridge(),
     "least_squares": jg.LeastSquares(),
     "spike_slab": jg.SpikeSlab(),
+    "mixed": jg.Mixed(),
+    "mixed_effects": jg.Mixed(10, n_effects=2, saturating=True),
     "own": Covariance(),
 }
 GENES = list("abcdef")

@@ -13,6 +13,7 @@ from jaxtyping import Array, Bool, Float
 
 from ..._xla.axes import at_itself, cross, fold, product, rows
 from ..._xla.linalg import each
+from .tails import heaviness
 
 Columns = Float[Array, "sample column #batch"]
 Overlaps = Float[Array, "column target batch"]
@@ -25,6 +26,7 @@ class Background(NamedTuple):
     with_sources: Float[Array, "source column #batch"]
     # What it takes to leave a regulator out of its own background (Sherman-Morrison).
     release: Float[Array, "source #batch"]
+    heaviness: Float[Array, "column #batch"]
 
     @classmethod
     def of(cls, columns: Columns, n_sources: int, penalty: Float[Array, ""]) -> Self:
@@ -36,7 +38,7 @@ class Background(NamedTuple):
             weighted = penalty * _solve(product(x, x.swapaxes(0, 1)), columns, penalty)
             with_sources = cross(x, weighted)
         own = fold(jnp.add, x * weighted[:, :n_sources])
-        return cls(weighted, with_sources, (penalty - own) ** -0.5)
+        return cls(weighted, with_sources, (penalty - own) ** -0.5, heaviness(weighted))
 
     def overlaps(
         self, targets: Float[Array, "sample target batch"], itself: Bool[Array, "..."]

@@ -5,6 +5,7 @@ sweep of SuSiE (Wang et al. 2020), with a dense background as in Cui et al. 2024
 """
 
 import functools
+import math
 from typing import NamedTuple, Self
 
 import jax
@@ -16,6 +17,7 @@ from ..._xla.axes import cross, fold, product
 from ...core.samples import Samples
 from ..contract import Weights
 from .background import Background, Columns, Overlaps
+from .tails import widening
 from .twins import twin_groups
 
 # The prior variance of an effect, as a share of the variance that is to be explained.
@@ -77,6 +79,8 @@ def evidence(
     to_bulk = jnp.pi / 2 * count**2 / (count**4 + float(_HALF_BULK) ** 4)
     standard = _stored(present * lax.rsqrt(squares[:n_sources]))
 
+    heaviness = background.heaviness, samples.inputs["heaviness"]
+
     def by_source(x: Overlaps) -> Weights:
         return fold(jnp.add, x.reshape(n_shapes, n_sources, *x.shape[1:]))
 
@@ -84,18 +88,19 @@ def evidence(
         overlaps, left, found, signs = state
         bulk = fold(jnp.add, jnp.abs(overlaps[:n_sources]) * standard)[None]
         noise = _stored(jnp.maximum(left / len(y), to_bulk * bulk**2))
-        ridge, gain = _stored((noise / (EFFECT * total), 0.5 / noise))
-        shrunk = 1 / (squares + ridge)
-        odds = jnp.log(shrunk * ridge) / 2 + overlaps**2 * shrunk * gain + log_prior
+        # `worth` counts the samples, or fewer where the bulk is wider than chance.
+        worth, room = _stored((left / noise, EFFECT * total / noise))
+        explained = (overlaps**2 / (squares * left)).clip(max=1 - 1e-4)
+        gain = -worth * jnp.log1p(-explained) / widening(*heaviness)
+        odds = (gain - jnp.log1p(room * squares)) / 2 + log_prior
         top = lax.stop_gradient(fold(jnp.maximum, odds := _stored(odds)).clip(0))[None]
         scale = _stored(_WIDEST_ODDS / top.clip(_WIDEST_ODDS))
         share = _stored(jnp.exp(((odds - top) * scale).clip(-_WIDEST_ODDS)))
         none = jnp.exp(-top * scale)
         surprise, whole = _surprise(by_source(share), none, scale, effects.twins)
         share /= whole
-        mean = _stored(share * overlaps * shrunk)
-        spread = squares * shrunk * (mean * overlaps + share * noise)
-        left -= fold(jnp.add, 2 * mean * overlaps - spread)[None]
+        mean = _stored(share * overlaps / squares)
+        left -= fold(jnp.add, mean * overlaps)[None]
 
         def rest() -> Overlaps:
             own = freed * fold(jnp.add, freed * mean)[None]
@@ -131,6 +136,8 @@ def _surprise(
     # Subtracting the leading group from the whole would leave only rounding.
     leads = groups > 0.6 * whole
     rest = _stored(fold(jnp.add, jnp.where(leads, 0, shares))[None] + none)
-    surprise = jnp.log1p(groups / jnp.where(leads, rest, whole - groups))
-    plausible = (_PLAUSIBLE * (shares / groups) ** (1 / scale)).clip(max=1)
+    minor = -jnp.log1p(-(groups / whole).clip(max=0.6))
+    surprise = jnp.where(leads, jnp.log(whole) - jnp.log(rest), minor)
+    behind = (jnp.log(shares) - jnp.log(groups)) / scale
+    plausible = jnp.exp((behind + math.log(_PLAUSIBLE)).clip(-_WIDEST_ODDS, 0))
     return surprise / scale * plausible, whole

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Array, Float
 
 from ...core.samples import Inputs, Samples, Shape
@@ -13,7 +14,7 @@ from ..base import Method
 from ..contract import Cost, FirstPass, Repeats, Stream, Traits, Weights
 from ..encoding import unit_length, within_range
 from ..hubs import hub_prior
-from . import bulk
+from . import bulk, tails
 from .background import Background
 from .effects import Effects, evidence
 
@@ -30,7 +31,7 @@ def saturated(level: Any) -> list[Any]:
 class _State(NamedTuple):
     background: Background
     effects: Effects | None
-    support: Weights | None
+    inputs: Inputs  # For `pool`.
 
 
 def _checked_penalty(penalty: float) -> np.ndarray:
@@ -71,19 +72,19 @@ class Mixed(Method[_State]):
             signed=True,
             comparable=True,
             resolution=1e-7 if self.n_effects else 1e-5,
-            first_pass=FirstPass(None, _even, revise),
-            factor=None if self.n_effects else lambda state: state.support,
+            first_pass=FirstPass(_heaviness, _even, revise),
+            factor=None if self.n_effects else lambda state: state.inputs["belief"],
         )
 
     def cost(self, shape: Shape) -> Cost:
         n, sources, *_ = shape = shape.at_least(3, self.name)
         if not self.n_effects:
             time = sources * (4 + n / 25)
-            return Cost(shape, 24 * sources, time, expansion=24)
+            return Cost(shape, 24 * sources, time, expansion=24 * (1 + sources / n))
         columns = sources * (N_SHAPES if self.saturating else 1)
         products = n + sources * n / columns + self.n_effects * min(columns, 2 * n)
         time = columns * (8 * self.n_effects + products / 25)
-        expansion = 32 * columns / sources
+        expansion = 24 * (columns / sources + (columns + sources) / n)
         return Cost(shape, 48 * columns, time, 1, 256, True, expansion)
 
     def encode(self, samples: Samples) -> Samples:
@@ -97,8 +98,8 @@ class Mixed(Method[_State]):
         x = jnp.concatenate(samples.sources, 1) if self.saturating else samples.sources
         background = Background.of(x, samples.shape.sources, self._penalty(samples))
         if self.n_effects:
-            return _State(background, Effects.of(x, background), None)
-        return _State(background, None, samples.inputs["belief"])
+            return _State(background, Effects.of(x, background), {})
+        return _State(background, None, samples.inputs)
 
     def weigh(
         self, state: _State, samples: Samples, stream: Stream, repeats: Repeats
@@ -113,15 +114,22 @@ class Mixed(Method[_State]):
         return found * jnp.sqrt(belief)
 
     def pool(self, state: _State, total: Weights) -> Weights:
-        return total if self.n_effects else bulk.against_bulk(total) * state.support
+        if self.n_effects:
+            return total
+        wider = tails.widening(state.background.heaviness, state.inputs["heaviness"])
+        return bulk.against_bulk(total) * lax.rsqrt(wider) * state.inputs["belief"]
 
     def _penalty(self, samples: Samples) -> Float[Array, ""]:
         return jnp.asarray(self.penalty).astype(samples.dtype)
 
 
-def _even(samples: Samples, summaries: None) -> Inputs:
+def _heaviness(samples: Samples) -> Float[Array, "1 target batch"]:
+    return tails.heaviness(samples.targets)[None]
+
+
+def _even(samples: Samples, heaviness: Array) -> Inputs:
     shape = *samples.candidates.shape[:2], samples.batch
-    return {"belief": jnp.ones(shape, samples.dtype)}
+    return {"belief": jnp.ones(shape, samples.dtype), "heaviness": heaviness}
 
 
 def _hubs(weights: Weights) -> Inputs:

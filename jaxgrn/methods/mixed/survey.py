@@ -38,7 +38,10 @@ def suited(
     level /= level.max(0).clip(1e-30)
     line = survey.explained(survey.sources, penalty)
     rising, falling = (
-        np.max([line, *(survey.explained(_unit(x), penalty) for x in saturated(y))], 0)
+        np.max(
+            [line, *(survey.explained(unit_columns(x), penalty) for x in saturated(y))],
+            0,
+        )
         for y in (level, 1 - level)
     )
     lead = likelihoods[best].clip(0) - survey.single(rising[0], freedom)
@@ -67,7 +70,7 @@ class _Survey(NamedTuple):
 
     @classmethod
     def of(cls, x: Genes, y: Genes, own: np.ndarray, freedom: float) -> Self:
-        x, y = _unit(x), _unit(y)
+        x, y = unit_columns(x), unit_columns(y)
         is_long = len(x) >= x.shape[1]
         variances, vectors = np.linalg.eigh(x.T @ x if is_long else x @ x.T)
         variances = variances.clip(0)
@@ -109,7 +112,7 @@ class _Survey(NamedTuple):
         return left, 1 - (self.own >= 0) * left / penalty
 
 
-def _unit(x: Genes) -> Genes:
+def unit_columns(x: Genes) -> Genes:
     x = x - x.mean(0)
     x /= np.abs(x).max(0).clip(1e-300)
     return x / np.linalg.norm(x, axis=0).clip(1)

@@ -1,20 +1,22 @@
 """Regulators so alike that data can seldom tell which of them acts on a target."""
 
+from typing import Any
+
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int32
 
 from ..._xla.axes import cross, positions
 
-# Twins leave at most this share of each other's variance unexplained. It is
-# `_APART / samples`, since more samples tell closer genes apart, within these limits.
-_APART, _LIMITS = 10, (0.02, 0.1)
+
+def are_twins(correlations: Any, n_samples: int) -> Any:
+    """From 0.95 with up to 100 samples to 0.99 with 500, which tell more apart."""
+    return correlations**2 >= 1 - min(max(10 / n_samples, 0.02), 0.1)
 
 
 def twin_groups(x: Float[Array, "sample source batch"]) -> Int32[Array, "source batch"]:
     """For regulators of length one: the first that each is joined to through twins."""
-    close = cross(x, x) ** 2 >= 1 - float(np.clip(_APART / len(x), *_LIMITS))
+    close = are_twins(cross(x, x), len(x))
 
     def spread(state: tuple) -> tuple:
         groups = state[0]
