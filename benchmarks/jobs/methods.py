@@ -212,6 +212,21 @@ def genie3():
         yield _against_scenic(job, ours, values, case.regulators, n_trees, "sqrt", goal)
 
 
+def large_forests():
+    """Thousands of cells: continuous values, and log counts that are mostly zero."""
+    rng = np.random.default_rng()
+    options = {"covariates": [], "normalize": "none", "progress": False}
+    for cells, genes, n_trees in (2000, 100, 10), (20_000, 25, 8):
+        case = Case(cells, genes, genes, ())
+        dense = case.values(rng)
+        counts = rng.poisson(np.exp(dense / 2 + rng.normal(-2, 1, genes)))
+        for kind, values in ("continuous", dense), ("counts", np.log1p(counts)):
+            method = jg.Genie3(n_trees)
+            ours = timed(lambda _, x=values, m=method: jg.infer(x, m, **options))
+            job = f"genie3, {case}, {kind}, {n_trees} trees"
+            yield _against_scenic(job, ours, values, genes, n_trees, "sqrt", 4)
+
+
 def dyngenie3():
     """The peer grows forests of the same size, on the table with no lags."""
     for case, n_trees in (CASES[0], 1000), (CASES[1], 200), (CASES[5], 200):
@@ -288,6 +303,7 @@ GROUPS = {
         knockdown,
         tigress,
         genie3,
+        large_forests,
         dyngenie3,
         permutation_test,
         wrappers,

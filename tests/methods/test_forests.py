@@ -17,6 +17,10 @@ def scikit_importance(x, y, forest):
     )
 
 
+def raw_weights(x, method, **options):
+    return weights(x, method, covariates=[], normalize="none", **options)
+
+
 def network(n, n_genes):
     x = RNG(n).normal(size=(n, n_genes))
     x[:, 0] = x[:, 1] + np.abs(x[:, 2]) + 0.5 * x[:, 0]
@@ -57,6 +61,64 @@ def test_importances_match_scikit_learn(shape, ours, theirs):
     assert w.sum() == pytest.approx(expected.sum(), abs=0.015)
 
 
+def test_binned_splits_match_scikit_learn_on_counts_with_many_zeros():
+    x = np.log1p(RNG(0).poisson(np.exp(network(1100, 10) / 2 - 0.5)))
+    theirs = RandomForestRegressor(200, max_features=3, random_state=0)
+    expected = scikit_importance(x[:, 1:], x[:, 0], theirs)
+    w = raw_weights(x, jg.Genie3(n_trees=400), targets=[0])[1:, 0]
+    np.testing.assert_allclose(w, expected, atol=0.015)
+    assert w.sum() == pytest.approx(expected.sum(), abs=0.015)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "ours, theirs",
+    [
+        ({}, RandomForestRegressor(max_features=3)),
+        (
+            {"max_depth": 4, "max_features": "all"},
+            RandomForestRegressor(max_features=1.0, max_depth=4),
+        ),
+        (
+            {"extra_trees": True, "min_samples_leaf": 4, "max_features": "all"},
+            ExtraTreesRegressor(max_features=1.0, min_samples_leaf=4),
+        ),
+    ],
+)
+def test_binned_splits_match_scikit_learn(ours, theirs):
+    x = network(1100, 9)
+    theirs.set_params(n_estimators=300, random_state=0)
+    expected = scikit_importance(x[:, 1:], x[:, 0], theirs)
+    w = raw_weights(x, jg.Genie3(n_trees=600, **ours), targets=[0])[1:, 0]
+    # The best of 15 cuts fits less of the noise than the best of all.
+    slack = 0 if "extra_trees" in ours else 0.05
+    np.testing.assert_allclose(w, expected, atol=0.015, rtol=slack)
+    assert w.sum() == pytest.approx(expected.sum(), abs=0.015, rel=slack)
+
+
+@pytest.mark.slow
+def test_binned_splits_credit_the_full_sample_as_exact_ones_do():
+    exact, binned = (
+        weights(network(100, 5), jg.Genie3(2000, importance="full_sample", splits=kind))
+        for kind in ("exact", "binned")
+    )
+    np.testing.assert_allclose(binned, exact, atol=0.025)
+
+
+@pytest.mark.slow
+def test_more_samples_than_16_bits_can_count():
+    x = RNG(0).normal(size=(70_000, 4))
+    x[:, 0] = 2 * (x[:, 1] > 0) + (x[:, 2] > 0)  # Four fifths, and one fifth.
+    method = jg.Genie3(n_trees=2, max_features="all")
+    w = raw_weights(x, method, targets=[0])[1:, 0]
+    np.testing.assert_allclose(w, [0.8, 0.2, 0], atol=0.02)
+
+
+def test_exact_splits_refuse_too_many_samples():
+    with pytest.raises(ValueError, match=r"at most 30,000 samples.*binned"):
+        raw_weights(network(30_001, 3), jg.Genie3(splits="exact"))
+
+
 @pytest.mark.slow
 def test_equal_values_are_never_split_apart():
     x = np.maximum(network(150, 6) - 0.7, 0).round(1)
@@ -76,15 +138,17 @@ def test_trees_grow_until_all_variance_is_explained(n):
 
 @pytest.mark.filterwarnings("ignore:Weights and mean null")
 @pytest.mark.slow
-def test_nulls_with_their_own_regulators_are_inferred_like_data():
+@pytest.mark.parametrize("splits", ["exact", "binned"])
+def test_nulls_with_their_own_regulators_are_inferred_like_data(splits):
     x, other = network(50, 4), network(51, 4)[:50]
-    forest = jg.Genie3(n_trees=20)
+    forest = jg.Genie3(n_trees=20, splits=splits)
     r = jg.confidence(x, forest, null=jg.nulls.Ensemble(other[None]), n_nulls=8)
     np.testing.assert_allclose(r.nw.fillna(0), weights(other, forest), atol=1e-5)
 
 
 @pytest.mark.slow
-def test_dyngenie3_on_uneven_ragged_series_with_steady_states():
+@pytest.mark.parametrize("splits", ["exact", "binned"])
+def test_dyngenie3_on_uneven_ragged_series_with_steady_states(splits):
     rng = RNG(0)
     times = [rng.uniform(0.5, 2, n).cumsum() for n in (30, 17, 25)]
     series = [rng.normal(size=(len(t), 5)).cumsum(0) for t in times]
@@ -96,7 +160,7 @@ def test_dyngenie3_on_uneven_ragged_series_with_steady_states():
     expected = scikit_importance(
         x, y, RandomForestRegressor(1500, max_features=2, random_state=0)
     )
-    w = weights(data, jg.DynGenie3(n_trees=3000, decay=0.3), targets=[0])
+    w = weights(data, jg.DynGenie3(n_trees=3000, decay=0.3, splits=splits), targets=[0])
     np.testing.assert_allclose(w[1:, 0], expected[1:], atol=0.015)
 
 

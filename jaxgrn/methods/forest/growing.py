@@ -1,11 +1,10 @@
-"""Growing trees to the last sample, and crediting their splits.
+"""Growing trees with exact splits, and crediting those splits.
 
 The lanes of a tree share its bootstrap, and at each step the candidate regulators. A
 path from root to leaf still meets fresh candidates at every node, so no edge's expected
 importance changes.
 """
 
-import math
 from typing import NamedTuple
 
 import jax
@@ -18,13 +17,11 @@ from ..._xla.random import branch, uniform
 from ..._xla.sorting import sort
 from .nodes import ROW, Nodes, OneNode, SmallNodes
 from .planting import Forest
-from .splitting import Candidates, Rules, best_split
+from .splitting import Candidates, Rules, best_split, draw_sources
 
 _stored = lax.optimization_barrier
 
 _CLOSED = -1
-# A node that no candidate can split draws again, until it has probably tried them all.
-_TRIES_PER_REGULATOR = 10
 
 
 class _State(NamedTuple):
@@ -132,8 +129,7 @@ def _step(
         depths = depths + (nodes.active & split.found).astype(jnp.int32)
         closes |= depths == rules.max_depth
     n_sources = len(forest.allowed)
-    tries = math.ceil(_TRIES_PER_REGULATOR * n_sources / rules.n_candidates)
-    exhaustive = rules.n_candidates >= n_sources
+    tries, exhaustive = rules.tries(n_sources), rules.n_candidates >= n_sources
     retries = split.mixed & ~split.found & (state.failures < tries * (not exhaustive))
     after = jnp.where(split.found & ~closes, child, jnp.where(retries, labels, _CLOSED))
     failures = jnp.where(retries, state.failures + 1, 0)
@@ -146,10 +142,7 @@ def _draw_candidates(
 ) -> tuple[Int32[Array, "slot tree"], Candidates]:
     """The regulators that each tree tries in this step."""
     n_sources, n_trees, n_rows, n_datasets = forest.features.rank.shape
-    tickets = branch(streams[:, None], forest.source_ids[None])
-    shuffled = jnp.where(forest.allowed.any(1)[None], uniform(tickets), -1)
-    # One to spare, for the lane whose own gene is drawn and is no candidate.
-    sources = _stored(lax.top_k(shuffled, min(rules.n_candidates + 1, n_sources))[1].T)
+    sources = draw_sources(streams, forest.source_ids, forest.allowed.any(1), rules)
     usable = rows(forest.allowed, sources)
     if rules.n_candidates < n_sources:
         spare = usable[-1] & ~fold(jnp.logical_and, usable[:-1])

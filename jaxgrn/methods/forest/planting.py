@@ -92,7 +92,7 @@ def plant(
     sibling = jnp.arange(layout.siblings, dtype=jnp.int32)
     draws = jnp.ones((n, len(streams), layout.siblings), jnp.int32)
     if resample:
-        draws = _bootstraps(
+        draws = _bootstraps_within(
             branch(streams[:, None], -1, sibling[None]), n, layout.used_rows
         )
     draws = jnp.pad(draws, [(0, max(layout.scanned_rows - n, 0)), (0, 0), (0, 0)])
@@ -103,14 +103,13 @@ def plant(
     real, kept = (kept < n)[..., None], jnp.minimum(kept, n - 1)
 
     features = Features.of(*(jnp.moveaxis(rows(x, kept), 2, 0) for x in sources))
-    y, allowed, own = samples.targets, samples.candidates, None
+    y, own = samples.targets, None
     if isinstance(y, tuple):
         y, past = y
         past = Features.of(*(rows(in_lanes(x), kept)[None] for x in past))
         is_own = samples.itself[..., 0]
         number = jnp.where(is_own.any(0), is_own.argmax(0).astype(jnp.int32), -1)
         own = past, in_lanes(number[:, None])
-        allowed |= (is_own & allowed.any(0).any(1)[None])[..., None]
     return Forest(
         layout=layout,
         streams=streams,
@@ -120,29 +119,41 @@ def plant(
         y=rows(in_lanes(y), kept),
         features=_stored(features),
         in_lanes=lambda x: in_lanes(x[..., None, :]),
-        allowed=in_lanes(allowed),
+        allowed=in_lanes(permitted(samples)),
         source_ids=samples.source_ids,
         own=own,
     )
 
 
-def _bootstraps(
+def permitted(samples: Samples) -> Bool[Array, "source target #batch"]:
+    """What may split each target: its candidates, and its own past if it has one."""
+    allowed = samples.candidates
+    if isinstance(samples.targets, tuple):
+        allowed |= samples.itself & allowed.any(0).any(1)[None, :, None]
+    return allowed
+
+
+def bootstraps(
+    streams: UInt32[Array, " *tree"], n: int
+) -> Int32[Array, "sample *tree"]:
+    """How often each sample is drawn."""
+    which = jnp.arange(streams.size, dtype=jnp.int32).reshape(1, *streams.shape)
+    cells = below(sequence(streams, n), n) * streams.size + which
+    return count_cells(cells, n * streams.size).reshape(n, *streams.shape)
+
+
+def _bootstraps_within(
     streams: UInt32[Array, "tree sibling"], n: int, room: int
 ) -> Int32[Array, "sample tree sibling"]:
-    """How often each sample is drawn. The rare bootstrap that overflows is redone."""
-    which = jnp.arange(streams.size, dtype=jnp.int32).reshape(1, *streams.shape)
-
-    def draw(streams: Array) -> Array:
-        cells = below(sequence(streams, n), n) * streams.size + which
-        return count_cells(cells, n * streams.size).reshape(n, *streams.shape)
+    """Bootstraps of at most `room` distinct samples. The rare other one is redone."""
 
     def overflows(state: tuple[Array, Array]) -> Array:
         return (state[1] > 0).sum(0) > room
 
     def redraw(state: tuple[Array, Array]) -> tuple[Array, Array]:
         streams = jnp.where(overflows(state), branch(state[0], -1), state[0])
-        return streams, draw(streams)
+        return streams, bootstraps(streams, n)
 
     return lax.while_loop(
-        lambda s: overflows(s).any(), redraw, (streams, draw(streams))
+        lambda s: overflows(s).any(), redraw, (streams, bootstraps(streams, n))
     )[1]

@@ -1,20 +1,24 @@
 """The best split of each node, among the candidate regulators."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int32
+from jaxtyping import Array, Bool, Float, Int32, UInt32
 
 from ..._xla.axes import fold, pick, positions
+from ..._xla.random import branch, uniform
 from .nodes import Features, Nodes, Targets
 
 _stored = lax.optimization_barrier
 
-_TIED = 256  # Merits this close are equal: about 2 parts in 100,000 of the gain.
+TIED = 256  # Merits this close are equal: about 2 parts in 100,000 of the gain.
 _PURE = 1e-13  # Squared error, of a total of one, that is only rounding.
 _BEYOND = 2.0  # Outside the range of any gene of length one.
+# A node that no candidate can split draws again, until it has probably tried them all.
+_TRIES_PER_REGULATOR = 10
 
 
 class Rules(NamedTuple):
@@ -25,6 +29,25 @@ class Rules(NamedTuple):
     credit_all_rows: bool
     max_depth: int | None
     min_leaf: int
+
+    def tries(self, n_sources: int) -> int:
+        """How often a node may draw its candidates again."""
+        return math.ceil(_TRIES_PER_REGULATOR * n_sources / self.n_candidates)
+
+
+def draw_sources(
+    streams: UInt32[Array, " tree"],
+    source_ids: UInt32[Array, " source"],
+    allowed: Bool[Array, " source"],
+    rules: Rules,
+) -> Int32[Array, "slot tree"]:
+    """The regulators that each tree tries next, in random order.
+
+    There is one to spare, for the lane whose own gene is drawn and is no candidate.
+    """
+    tickets = branch(streams[:, None], source_ids[None])
+    shuffled = jnp.where(allowed[None], uniform(tickets), -1)
+    return _stored(lax.top_k(shuffled, min(rules.n_candidates + 1, len(allowed)))[1].T)
 
 
 class Candidates(NamedTuple):
@@ -71,7 +94,7 @@ def best_split(
     merit = _stored(jnp.where(candidates.usable, merit, 0))
     best = nodes.largest(fold(jnp.maximum, merit))
     ticket = (len(merit) - 1 - positions(merit)) << 16 | limit & 0xFFFF
-    ticket = jnp.where(merit >= best[None] - _TIED, ticket, 0)
+    ticket = jnp.where(merit >= best[None] - TIED, ticket, 0)
     ticket = nodes.largest(fold(jnp.maximum, ticket))
     slot, limit = _stored((len(merit) - 1 - (ticket >> 16), ticket & 0xFFFF))
     left = sends_left(slot, limit)
