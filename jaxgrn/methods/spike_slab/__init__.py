@@ -1,1 +1,1 @@
-"""Sparse Bayesian regression, the default method."""
+"""Sparse Bayesian regression, the default method for time series."""

@@ -1,40 +1,48 @@
 """Sparse Bayesian regression with saturation, hubs and hidden perturbations."""
 
+import functools
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array
 
 from ..._xla.axes import cross, fold
 from ...core.samples import Inputs, Samples, Shape
 from ...core.settings import require_count, require_range
-from ...core.timeline import Timeline
 from ..base import Method
 from ..contract import Cost, FirstPass, Repeats, Stream, Traits, Weights
 from ..encoding import residualise, unit_length
-from .susie import Columns, evidence
-
-Genes = Float[Array, "sample gene batch"]
+from .conditional import SWEEPS, conditional
+from .effects import Columns, evidence
+from .pushes import push_end, pushed, pushes
+from .smoothing import Genes, smoothed
+from .susie import susie
 
 # Where a response turns on, and how sharply, as shares of the regulator's range.
-_THRESHOLDS, _WIDTH = (0.1, 0.2, 0.35, 0.6), 0.1
-_MOST_CHANGE_POINTS = 24
+_CURVES = (0.1, 0.1), (0.2, 0.1), (0.35, 0.1), (0.6, 0.1)
+# In time series, like Hill curves: a response that turns on later does so more gently.
+_HILL_CURVES = (0.05, 0.06), (0.15, 0.1), (0.3, 0.16), (0.55, 0.22)
+_KEPT = 0.4  # The share of a gene's level that outlasts a usual interval, a priori.
+_NOISE_FLOOR = 0.5  # A target's variance grows as this plus its share of its range.
+_SMOOTHED = 0.9  # The rest is as measured, as what seems noise may be a fast change.
 
 
 class SpikeSlab(Method[Columns]):
     """The evidence that a source is one of a target's few regulators.
 
-    A regulator acts linearly or through one of four sigmoids. In time series it acts
-    on the next point, beside the target's own past and an unknown push to the target
-    that each series may have had for a while. With `hubs=0` the weight is minus the log
-    of the posterior probability of no edge: 0.7 means even odds, and 3 means 95%.
+    A regulator acts linearly or through one of four sigmoids. In time series its
+    smoothed level acts on the next point, beside the target's own past and an unknown
+    push to the target that each series may have had for a while. In time series, or
+    with `hubs=0`, the weight is minus the log of the posterior probability of no edge:
+    0.7 means even odds, and 3 means 95%.
 
     Args:
         n_effects: The most regulators of one target.
         hubs: A source's prior chance grows as this power of the number of its other
-            targets in a first fit, and its weights as half this power.
+            targets in a first fit. Without times, its weights also grow as half this
+            power.
         memory: In time series, the share of a regulator's action that comes from one
             point earlier, as protein lags behind its mRNA.
     """
@@ -54,7 +62,7 @@ class SpikeSlab(Method[Columns]):
 
     @property
     def traits(self) -> Traits:
-        first_pass = FirstPass(_pushed, _before_hubs, self._hubs if self.hubs else None)
+        first_pass = FirstPass(pushed, _before_hubs, self._hubs if self.hubs else None)
         return Traits(
             by_target=True,
             comparable=True,
@@ -64,22 +72,30 @@ class SpikeSlab(Method[Columns]):
         )
 
     def cost(self, shape: Shape) -> Cost:
+        shapes = 1 + len(_HILL_CURVES if shape.is_lagged else _CURVES)
+        columns = shapes * shape.sources
         if shape.is_lagged:
-            shape = shape.lagged(1, self.name, steady=True)
-        columns = (len(_THRESHOLDS) + 1) * shape.sources
-        held = 4 * (self.n_effects + 4) * (columns + shape.samples)
-        step = columns * (4 + shape.samples / 20) + 3 * shape.samples
-        time = 4 * self.n_effects * step
+            shape, terms = shape.lagged(1, self.name, steady=True), self.n_effects + 3
+            step = columns * (12 + terms * shape.samples / 40)
+            time = SWEEPS * self.n_effects * (step + terms**2 * shape.samples / 2)
+            held = 4 * terms * (columns + 3 * shape.samples)
+        else:
+            step = columns * (4 + shape.samples / 20) + 3 * shape.samples
+            time = 4 * self.n_effects * step
+            held = 4 * (self.n_effects + 4) * (columns + shape.samples)
         shape = shape.at_least(3, self.name)
         # Seven copies of the columns in float64, at the peak.
-        expansion = 56 * (len(_THRESHOLDS) + 1)
-        return Cost(shape, held, time, width=256, tiled=True, expansion=expansion)
+        return Cost(shape, held, time, width=256, tiled=True, expansion=56 * shapes)
 
     def encode(self, samples: Samples) -> Samples:
         samples = self._paired(samples)
-        level = samples.sources
-        curves = (jax.nn.sigmoid((level - at) / _WIDTH) for at in _THRESHOLDS)
-        return samples.replace(sources=tuple(map(unit_length, (level, *curves))))
+        level, in_time = samples.sources, samples.targets[1] is not None
+        curves = _HILL_CURVES if in_time else _CURVES
+        shapes = level, *(jax.nn.sigmoid((level - at) / width) for at, width in curves)
+        # In time series they keep their size, so one that barely moves has little say.
+        return samples.replace(
+            sources=tuple(map(_centred if in_time else unit_length, shapes))
+        )
 
     def init(self, samples: Samples) -> Columns:
         return Columns.of(jnp.concatenate(samples.sources, 1))
@@ -88,12 +104,13 @@ class SpikeSlab(Method[Columns]):
         self, state: Columns, samples: Samples, stream: Stream, repeats: Repeats
     ) -> Weights:
         (response, past), belief = samples.targets, samples.inputs["hubs"]
-        offsets = None
-        if past is not None:
-            offsets = _pushes(samples.timeline, samples.inputs["push_end"][0, 0])
         prior = jnp.where(samples.candidates, belief, 0)
-        found = evidence(state, response, past, offsets, prior, self.n_effects)
-        return found * jnp.sqrt(belief)
+        if past is None:
+            fit = functools.partial(susie, n_effects=self.n_effects)
+            return evidence(fit, state, response, prior) * jnp.sqrt(belief)
+        marks = pushes(samples, samples.inputs["push_end"][0, 0])
+        fit = functools.partial(conditional, pushes=marks, n_effects=self.n_effects)
+        return evidence(fit, state, samples.targets, prior)
 
     def _hubs(self, weights: Weights) -> Inputs:
         # Nulls keep this prior, and no target has a say in its own, so p stays honest.
@@ -112,14 +129,22 @@ class SpikeSlab(Method[Columns]):
         if samples.timeline is None or not samples.shape.is_lagged:
             return samples.replace(targets=(unit_length(samples.targets), None))
         x, steps = samples.sources, samples.timeline.steps
+        x += _SMOOTHED * (smoothed(x, samples.timeline) - x)
         before = x[np.arange(len(x)) - (steps > 0)]
-        samples = samples.replace(sources=(1 - self.memory) * x + self.memory * before)
+        samples = samples.replace(
+            sources=(1 - self.memory) * x + self.memory * before,
+            targets=jnp.sqrt(samples.targets + _NOISE_FLOOR),
+        )
         paired, past, interval, usual = samples.lagged(steady=True)
-        # The level that the gene heads for, if it gets half way in a usual interval.
-        covered = jnp.where(interval > 0, 1 - 0.5 ** (interval / usual), 1)
+        # The level that the gene heads for.
+        covered = jnp.where(interval > 0, 1 - _KEPT ** (interval / usual), 1)
         covered = covered.clip(0.1).astype(past.dtype)[:, None, None]
         goal = past + (paired.targets - past) / covered
         return paired.replace(targets=(unit_length(goal), unit_length(past)))
+
+
+def _centred(x: Genes) -> Genes:
+    return x - x.mean(0, keepdims=True)
 
 
 def _within_range(x: Genes) -> Genes:
@@ -129,42 +154,9 @@ def _within_range(x: Genes) -> Genes:
     return x / fold(jnp.maximum, x).clip(1e-6)[None]
 
 
-def _pushes(
-    timeline: Timeline | None, until: Float[Array, " batch"]
-) -> Float[Array, "sample series batch"]:
-    """For each series, a column that marks its first steps."""
-    assert timeline is not None
-    longer = np.flatnonzero(np.greater(timeline.lengths, 1))
-    inside = timeline.series[:, None] == (longer if len(longer) else [-1])
-    early = timeline.steps.astype(until.dtype)[:, None, None] < until[None, None]
-    return unit_length((early & inside[..., None]).astype(until.dtype))
-
-
-def _push_ends(samples: Samples) -> Float[Array, " end"]:
-    """The numbers of first steps that the pushes may have lasted."""
-    assert samples.timeline is not None
-    longest = max(samples.timeline.lengths)
-    tried = np.linspace(min(2, longest), longest, min(longest, _MOST_CHANGE_POINTS))
-    return jnp.asarray(np.unique(tried.round()), samples.dtype)
-
-
-def _pushed(samples: Samples) -> Float[Array, "end target batch"] | None:
-    """In time series: how much of each target the pushes explain, for each end."""
-    response, past = lax.stop_gradient(samples.targets)
-    if past is None:
-        return None
-    residual = unit_length(residualise(past, response))
-
-    def explained(end: Array) -> Array:
-        return (cross(_pushes(samples.timeline, end[None]), residual) ** 2).sum(0)
-
-    return lax.map(explained, _push_ends(samples))
-
-
 def _before_hubs(samples: Samples, explained: Array | None) -> Inputs:
-    """An even prior, and the end of the pushes that explains most over all genes."""
+    """An even prior and, in time series, the end of the pushes."""
     even = jnp.ones((*samples.candidates.shape[:2], samples.batch), samples.dtype)
     if explained is None:
         return {"hubs": even}
-    end = _push_ends(samples)[explained.sum(1).argmax(0)]
-    return {"hubs": even, "push_end": end[None, None]}
+    return {"hubs": even, "push_end": push_end(samples, explained)[None, None]}
