@@ -13,7 +13,7 @@ from .matrices import Matrix
 CONTROL, UNASSIGNED, SEVERAL = -1, -2, -3
 _FEWEST_CELLS, _FEWEST_CONTROLS = 10, 20
 
-_is_blank = matcher(r"|-|n/?a|nan|none")
+is_blank = matcher(r"|-|n/?a|nan|none")
 _is_unassigned = matcher(
     r"un(assigned|known|determined|labell?ed)|(no|not)[ _.-]?"
     r"(guide|s?grna|call|assigned|detected)s?"
@@ -59,7 +59,7 @@ class Guides(NamedTuple):
         names = {
             str(x).strip() for x, hit in zip(labels, hits, strict=True) if hit == ()
         }
-        controls = sorted(name for name in names - {"<NA>"} if not _is_blank(name))
+        controls = sorted(name for name in names - {"<NA>"} if not is_blank(name))
         guides = cls.of_targets(hits)
         return guides and guides._replace(controls=tuple(controls))
 
@@ -94,10 +94,10 @@ def guide_targets(
     parts = [[t] if t in genes else [*map(str.strip, _JOINS.split(t))] for t in texts]
     gene_of = _genes_of_guides({name for names in parts for name in names}, genes)
     # Beside cells that are called controls, a blank means that no guide was found.
-    named = any(not any(map(gene_of.get, x)) and not _is_blank(x[0]) for x in parts)
+    named = any(not any(map(gene_of.get, x)) and not is_blank(x[0]) for x in parts)
 
     def targets(text: str, names: list[str]) -> tuple[str, ...] | None:
-        if text not in genes and (_is_unassigned(text) or (named and _is_blank(text))):
+        if text not in genes and (_is_unassigned(text) or (named and is_blank(text))):
             return None
         return tuple(dict.fromkeys(filter(None, map(gene_of.get, names))))
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..core.axes import in_sample_order
 from ..core.designs import by_guides, design_matrix, directed, lists_names
-from ..core.guides import Guides, guide_targets
+from ..core.guides import Guides, guide_targets, is_blank
 from ..core.labels import heads_genes
 from ..core.matrices import is_sparse
 from ..core.naming import quoted
@@ -73,6 +73,12 @@ def with_design(draft: Draft, design: Any) -> Draft:
     heading = None
     if design is None:
         design = _naming_notes(draft)
+        if design in draft.notes and _is_compendium(draft.column(design)):
+            note(
+                f"No design was read, as {design!r} is blank for nearly all samples. "
+                f"To test those few against the rest, pass design={design!r}."
+            )
+            return draft
     if isinstance(design, str) and design not in ("diagonal", "none"):
         heading = design
         design = draft.column(heading).astype(object).fillna("").tolist()
@@ -139,6 +145,12 @@ def _naming_notes(draft: Draft) -> str | None:
             )
             return name
     return None
+
+
+def _is_compendium(perturbed: pd.Series) -> bool:
+    """Whether a few perturbations lie among many samples of other experiments."""
+    n_named = sum(not is_blank(str(name)) for name in perturbed.dropna())
+    return n_named < 100 <= len(perturbed) and 10 * n_named < len(perturbed)
 
 
 def _guide_column(draft: Draft) -> str | None:

@@ -10,7 +10,8 @@ from ..core.labels import heads_replicate, heads_time, matcher
 from ..core.naming import lookup, quoted
 from ..core.settings import is_several
 
-FROM_NAMES, NEAR_COPIES = "sample names", "near-copies"  # Not columns of `obs`.
+# Not columns of `obs`.
+FROM_NAMES, NEAR_COPIES, ALL_LABELS = "sample names", "near-copies", "all labels"
 _FEW_LEVELS, _MOST_LEVELS = 12, 50  # Of numbers that are labels, and not amounts.
 
 # These need no evidence. Any other label is a covariate if the genes show its effect.

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.matrices import Matrix, blocks, columns, count_nonzero
 from .covariates import Covariates, matters, with_depth_apart
 from .groups import crossed, indicators, less_means, means, n_groups, standardised
-from .labels import NEAR_COPIES, Label
+from .labels import ALL_LABELS, NEAR_COPIES, Label
 
 _FEWEST_CONDITIONS, _MOST_REPLICATES = 8, 12
 FEWEST_GENES, MOST_COMPARED = 20, 2000
@@ -20,7 +20,7 @@ _SHARP = 5.5  # In deviations of the replicates.
 def labelled_replicates(labels: list[Label], levels: np.ndarray) -> Label | None:
     """The finest label that makes many small groups of samples which are alike."""
     n, found, none = len(levels), [], Covariates.none(len(levels))
-    for label in labels:
+    for label in [*labels, *_conditions(labels)]:
         if label.numeric or label.kind == "named":
             continue
         groups = label.values
@@ -39,6 +39,16 @@ def labelled_replicates(labels: list[Label], levels: np.ndarray) -> Label | None
         ):
             found.append((np.sum(sizes > 1), replace(label, values=groups)))
     return max(found, key=lambda x: x[0])[1] if found else None
+
+
+def _conditions(labels: list[Label]) -> list[Label]:
+    """All labels together, if a sheet numbers the replicates of each combination."""
+    numbers = [label.values for label in labels if label.numbers_replicates]
+    others = [label.values for label in labels if not label.numbers_replicates]
+    if not numbers or len(others) < 2:
+        return []
+    is_numbered = n_groups(crossed(*others, *numbers)) >= 0.9 * len(numbers[0])
+    return [Label(ALL_LABELS, crossed(*others), "other")] * is_numbered
 
 
 def near_copies(

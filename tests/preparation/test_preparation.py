@@ -328,3 +328,19 @@ def test_many_replicates_in_bulk_are_no_cells():
     design = np.vstack([-np.eye(50)] * 10 + [np.zeros((20, 50))])
     data = jg.Expression(design + 0.1 * RNG(0).normal(size=design.shape), design=design)
     assert data.guides and prepare(data, "auto", "auto", True).data.guides is None
+
+
+def test_a_compendium_is_no_screen_and_its_conditions_are_its_labels_together(tmp_path):
+    rng = np.random.default_rng(0)
+    sheet = pd.MultiIndex.from_product([range(6), list("abcdefghij"), [1, 2]])
+    sheet = sheet.to_frame(index=False, name=["medium", "drug", "repeat"])
+    sheet["overexpressed"] = ["g0", "g0"] + [None] * 118
+    levels = rng.normal(size=(60, 30))
+    levels[:, 1::2] += 2 * levels[:, ::2]
+    table = pd.DataFrame(levels.repeat(2, 0) + 0.5 * rng.normal(size=(120, 30)))
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    table.add_prefix("g").to_csv(tmp_path / "x.csv", index=False)
+    with pytest.warns(UserWarning, match="blank for nearly all"):
+        data = jg.read(tmp_path / "x.csv", obs=tmp_path / "sheet.csv")
+    assert data.design is None
+    assert prepare(data, "auto", "auto").record.replicates == ("all labels", 120, 60)
