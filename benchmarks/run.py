@@ -13,6 +13,7 @@ from pathlib import Path
 from jobs import (
     commands,
     corrections,
+    default,
     files,
     methods,
     nulls,
@@ -22,7 +23,8 @@ from jobs import (
 )
 from measure import HEADING, in_new_process, line, row
 
-_MODULES = methods, nulls, corrections, simulation, selection, files, commands, scaling
+_MODULES = default, methods, nulls, corrections, simulation, selection
+_MODULES += files, commands, scaling
 GROUPS = {name: group for module in _MODULES for name, group in module.GROUPS.items()}
 # The tests that compare with values from other programs.
 _REFERENCE = "match or reference"

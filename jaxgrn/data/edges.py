@@ -87,7 +87,8 @@ class Ranking:
             table["sign"] = np.nan_to_num(table["sign"]).astype(int)
         if "selected" in table:
             table["selected"] = table["selected"] == 1
-        table |= {"twins": twins[sources] for twins in self.names[2:]}
+        if len(self.names) > 2:
+            table["twins"] = self.names[2][sources]
         return pd.DataFrame(table, copy=False)
 
     def tables(self) -> Iterator[pd.DataFrame]:

@@ -98,6 +98,6 @@ def _brief(value: object) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_brief, value))}]"
     if eqx.is_array(value):
-        shape = list(np.shape(value))  # type: ignore[arg-type]
+        shape = list(value.shape)  # type: ignore[attr-defined]
         return f"array{shape}" if shape else str(value)
     return getattr(value, "__qualname__", None) or repr(value)

@@ -55,7 +55,7 @@ class Result(Sink):
         return xr.Dataset(variables | {"selected": selected}, labels, self.attrs)
 
     def _extend_p(self, pooled: np.ndarray) -> None:
-        """An edge that beats all of its own nulls goes on against those of all edges."""
+        """An edge that beats all of its own nulls goes on against all edges' nulls."""
         n_nulls = self.attrs["n_nulls"]
         goes_on = (self._p <= 1 / (n_nulls + 1)) & (pooled < self._p)
         p = np.where(goes_on, pooled.clip(self.attrs["min_p"]), self._p)

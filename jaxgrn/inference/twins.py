@@ -30,8 +30,8 @@ def twins_of(problem: Problem, selected: np.ndarray) -> dict[str, Any]:
     if not (groups := sorted(set(labels) - {""})):
         return {}
     note(
-        f"These regulators are too alike to tell apart: {quoted(groups)}. Where several "
-        "of a group are selected for a target, one of them may be its only source. "
-        "The result names the groups in `twins`."
+        f"These regulators are too alike to tell apart: {quoted(groups)}. Where "
+        "several of a group are selected for a target, one of them may be its only "
+        "source. The result names the groups in `twins`."
     )
     return {"twins": ("source", labels)}
