@@ -26,7 +26,7 @@ class Background(NamedTuple):
     with_sources: Float[Array, "source column #batch"]
     # What it takes to leave a regulator out of its own background (Sherman-Morrison).
     release: Float[Array, "source #batch"]
-    heaviness: Float[Array, "column #batch"]
+    heaviness: Float[Array, "source #batch"]
 
     @classmethod
     def of(cls, columns: Columns, n_sources: int, penalty: Float[Array, ""]) -> Self:
@@ -37,8 +37,9 @@ class Background(NamedTuple):
         else:
             weighted = penalty * _solve(product(x, x.swapaxes(0, 1)), columns, penalty)
             with_sources = cross(x, weighted)
-        own = fold(jnp.add, x * weighted[:, :n_sources])
-        return cls(weighted, with_sources, (penalty - own) ** -0.5, heaviness(weighted))
+        linear = weighted[:, :n_sources]
+        own = fold(jnp.add, x * linear)
+        return cls(weighted, with_sources, (penalty - own) ** -0.5, heaviness(linear))
 
     def overlaps(
         self, targets: Float[Array, "sample target batch"], itself: Bool[Array, "..."]

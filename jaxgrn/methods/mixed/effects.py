@@ -78,8 +78,8 @@ def evidence(
     count = fold(jnp.add, present)[None]
     to_bulk = jnp.pi / 2 * count**2 / (count**4 + float(_HALF_BULK) ** 4)
     standard = _stored(present * lax.rsqrt(squares[:n_sources]))
-
-    heaviness = background.heaviness, samples.inputs["heaviness"]
+    heaviness = jnp.tile(background.heaviness, (n_shapes, 1))
+    wider = _stored(widening(heaviness, samples.inputs["heaviness"]))
 
     def by_source(x: Overlaps) -> Weights:
         return fold(jnp.add, x.reshape(n_shapes, n_sources, *x.shape[1:]))
@@ -91,7 +91,7 @@ def evidence(
         # `worth` counts the samples, or fewer where the bulk is wider than chance.
         worth, room = _stored((left / noise, EFFECT * total / noise))
         explained = (overlaps**2 / (squares * left)).clip(max=1 - 1e-4)
-        gain = -worth * jnp.log1p(-explained) / widening(*heaviness)
+        gain = -worth * jnp.log1p(-explained) / wider
         odds = (gain - jnp.log1p(room * squares)) / 2 + log_prior
         top = lax.stop_gradient(fold(jnp.maximum, odds := _stored(odds)).clip(0))[None]
         scale = _stored(_WIDEST_ODDS / top.clip(_WIDEST_ODDS))
