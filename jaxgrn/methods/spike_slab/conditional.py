@@ -80,6 +80,7 @@ def conditional(
         # The response comes last, so its overlaps are those that are left in the end.
         terms = jnp.stack([jnp.ones_like(past), past, *fit.effects[1:], response])
         squares = lengths - cross(shared, absorbed)
+        totals: Array
         (basis, squares, overlap), totals = lax.scan(
             remove,
             (jnp.zeros_like(terms), squares, jnp.zeros_like(squares)),
