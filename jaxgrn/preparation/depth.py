@@ -7,7 +7,7 @@ from .groups import coins, less_means
 
 FEWEST_GENES = 20
 _SURVEYED_VALUES, _SURVEYED_GENES = 2**22, 1000
-_NEARLY_ALL = 0.9
+_NEARLY_ALL, _MOST_PAIRS = 0.9, 0.6
 
 
 def surveyed_genes(values: Matrix, usable: np.ndarray) -> np.ndarray:
@@ -23,7 +23,10 @@ def is_shared(levels: np.ndarray, groups: np.ndarray) -> bool:
     lengths = np.linalg.norm(scores, axis=0)
     scores = scores[:, lengths > 0] / lengths[lengths > 0]
     rising = scores.sum(1) @ scores - 1 > 0
-    return len(rising) >= FEWEST_GENES and rising.mean() >= _NEARLY_ALL
+    if len(rising) < FEWEST_GENES or rising.mean() < _NEARLY_ALL:
+        return False
+    # One partner each would do that too, but leaves half of all pairs negative.
+    return np.mean(scores.T @ scores > 0) - 1 / len(rising) >= _MOST_PAIRS
 
 
 def looks_linear(levels: np.ndarray) -> bool:

@@ -344,3 +344,9 @@ def test_a_compendium_is_no_screen_and_its_conditions_are_its_labels_together(tm
         data = jg.read(tmp_path / "x.csv", obs=tmp_path / "sheet.csv")
     assert data.design is None
     assert prepare(data, "auto", "auto").record.replicates == ("all labels", 120, 60)
+
+
+def test_genes_that_each_follow_one_other_show_no_depth():
+    values = np.random.default_rng(0).normal(size=(2000, 50))
+    values[:, 1::2] += values[:, ::2]
+    assert not prepare(jg.Expression(values), "auto", "auto").record.hidden_depth
