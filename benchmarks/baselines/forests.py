@@ -17,24 +17,27 @@ def scenic(values, n_regulators, n_trees, max_features):
 
 
 _SIGNIFIKANTE = """
-import time, numpy, pandas
+import numpy, pandas
 from signifikante.algo import signifikante_fdr
 data = pandas.DataFrame(numpy.random.default_rng().normal(size={shape})).add_prefix("G")
-start = time.perf_counter()
-signifikante_fdr(data, "all_genes", inference_mode="genie3", num_permutations={n_nulls})
-print(time.perf_counter() - start)
+pairs = [(a, b, 1.0) for a in data for b in data.columns[:{n_targets}] if a != b]
+signifikante_fdr(
+    data, "all_genes", inference_mode="genie3", num_permutations={n_nulls},
+    input_grn=pandas.DataFrame(pairs, columns=["TF", "target", "importance"]),
+    target_subset=list(data.columns[:{n_targets}]),
+)
 """
 
 
-def signifikante_seconds(shape, n_nulls):
-    """An exact permutation test with 1,000 trees. The tool pins its own dask and NumPy,
-    so it runs in the Python that the variable SIGNIFIKANTE_PYTHON names.
+def signifikante(shape, n_targets, n_nulls):
+    """An exact permutation test with 1,000 trees, spared the fit to the data.
+
+    The tool pins its own dask and NumPy, so it runs in the Python that the variable
+    SIGNIFIKANTE_PYTHON names.
     """
-    script = _SIGNIFIKANTE.format(shape=shape, n_nulls=n_nulls)
+    script = _SIGNIFIKANTE.format(shape=shape, n_targets=n_targets, n_nulls=n_nulls)
     line = [os.environ["SIGNIFIKANTE_PYTHON"], "-c", script]
-    return float(
-        subprocess.run(line, check=True, capture_output=True).stdout.split()[-1]
-    )
+    subprocess.run(line, check=True, capture_output=True)
 
 
 def scenic_weights(values, regulators, n_trees):

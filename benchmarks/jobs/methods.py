@@ -2,11 +2,13 @@
 
 import functools
 import os
+import subprocess
+import sys
 from typing import NamedTuple
 
 import numpy as np
 from baselines import forests, numpy_methods, numpy_nulls, sklearn_tigress
-from measure import Row, public_data, timed
+from measure import Row, Timing, public_data, timed
 
 import jaxgrn as jg
 
@@ -241,12 +243,21 @@ def dyngenie3():
 
 
 def permutation_test():
-    if "SIGNIFIKANTE_PYTHON" in os.environ:
-        ours = timed(
-            lambda rng: jg.confidence(rng.normal(size=(50, 6)), "genie3", n_nulls=10)
+    """Each tool in a new process. The peer is scaled from two and from six targets."""
+    if "SIGNIFIKANTE_PYTHON" not in os.environ:
+        return
+    values = "numpy.random.default_rng().normal(size=(100, 100))"
+    script = f"import numpy, jaxgrn; jaxgrn.confidence({values}, 'genie3', n_nulls=10)"
+    ours, two, six = (
+        timed(job, 0, warm_up=False).warm
+        for job in (
+            lambda _: subprocess.run([sys.executable, "-c", script], check=True),
+            lambda _: forests.signifikante((100, 100), 2, 10),
+            lambda _: forests.signifikante((100, 100), 6, 10),
         )
-        theirs = forests.signifikante_seconds((50, 6), 10)
-        yield Row("genie3, 50 x 6, 10 nulls", ours, "SignifiKANTE", theirs, 20)
+    )
+    job, theirs = "genie3, 100 x 100, 10 nulls, cold", two + (six - two) * 98 / 4
+    yield Row(job, Timing(ours, ours), "SignifiKANTE, scaled", theirs)
 
 
 def wrappers():
