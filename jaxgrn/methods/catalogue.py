@@ -17,7 +17,6 @@ from .spike_slab.method import SpikeSlab
 from .tigress.method import Tigress
 from .wrappers import Lagged, Reversed
 
-_LONGEST_FIT = 120  # Seconds on one core.
 NAMED |= {
     "correlation": Correlation,
     "spearman": lambda: Correlation("spearman"),
@@ -44,14 +43,10 @@ NAMED |= {
 
 
 def automatic(shape: Shape) -> Method:
-    """The most accurate method that suits the data and is quick enough."""
+    """The most accurate method for this kind of data, whatever their size."""
     if shape.screen and shape.screen.single:
         return Knockdown()
-    if not shape.is_lagged:
-        return Mixed()
-    if SpikeSlab().cost(shape).seconds <= _LONGEST_FIT:
-        return SpikeSlab()
-    return Lagged(Correlation())
+    return SpikeSlab() if shape.is_lagged else Mixed()
 
 
 def paper_methods() -> dict[str, Method]:

@@ -1,1 +1,1 @@
-"""Sparse Bayesian regression, the default method for time series."""
+"""Sparse Bayesian regression, the default for time series."""

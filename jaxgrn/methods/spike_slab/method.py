@@ -8,12 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from ..._xla.axes import cross, fold
+from ..._xla.axes import cross
 from ...core.samples import Inputs, Samples, Shape
 from ...core.settings import require_count, require_range
 from ..base import Method
 from ..contract import Cost, FirstPass, Repeats, Stream, Traits, Weights
-from ..encoding import residualise, unit_length
+from ..encoding import residualise, unit_length, within_range
+from ..hubs import hub_prior
 from .conditional import SWEEPS, conditional
 from .effects import Columns, evidence
 from .pushes import push_end, pushed, pushes
@@ -113,10 +114,7 @@ class SpikeSlab(Method[Columns]):
         return evidence(fit, state, samples.targets, prior)
 
     def _hubs(self, weights: Weights) -> Inputs:
-        # Nulls keep this prior, and no target has a say in its own, so p stays honest.
-        chances = -jnp.expm1(-weights)
-        others = (fold(jnp.add, chances, 1)[:, None] - chances).clip(0)
-        return {"hubs": (1 + 2 * others) ** self.hubs}
+        return {"hubs": hub_prior(weights, self.hubs)}
 
     def _signs(self, samples: Samples) -> Weights:
         paired = self._paired(samples)
@@ -125,7 +123,7 @@ class SpikeSlab(Method[Columns]):
 
     def _paired(self, samples: Samples) -> Samples:
         """What acts on each target; and its response and its past."""
-        samples = samples.encode(_within_range)
+        samples = samples.encode(within_range)
         if samples.timeline is None or not samples.shape.is_lagged:
             return samples.replace(targets=(unit_length(samples.targets), None))
         x, steps = samples.sources, samples.timeline.steps
@@ -145,13 +143,6 @@ class SpikeSlab(Method[Columns]):
 
 def _centred(x: Genes) -> Genes:
     return x - x.mean(0, keepdims=True)
-
-
-def _within_range(x: Genes) -> Genes:
-    """From 0 at each gene's lowest to 1 at its highest."""
-    x = unit_length(x)
-    x -= fold(jnp.minimum, x)[None]
-    return x / fold(jnp.maximum, x).clip(1e-6)[None]
 
 
 def _before_hubs(samples: Samples, explained: Array | None) -> Inputs:
