@@ -1,5 +1,6 @@
 """What a result records about how it was made."""
 
+import dataclasses
 import functools
 import hashlib
 from collections.abc import Iterable
@@ -89,7 +90,11 @@ def _canonical(value: object, within: tuple = ()) -> str:
         return parts("wrapper", [value.__wrapped__])
     if hasattr(value, "__array__"):
         return parts("array", np.asarray(value).ravel().tolist())
-    return parts(type(value).__name__, getattr(value, "__dict__", {}).items())
+    fields = dict(getattr(value, "__dict__", {}))
+    for field in dataclasses.fields(value) if isinstance(value, eqx.Module) else ():
+        if field.metadata.get("added") and fields[field.name] == field.default:
+            del fields[field.name]
+    return parts(type(value).__name__, fields.items())
 
 
 def _brief(value: object) -> str:

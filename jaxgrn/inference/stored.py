@@ -6,6 +6,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+import jax
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -18,6 +19,8 @@ from ..data.files import FilePath, parsing
 from ..engine.provenance import fingerprint
 from ..engine.store import open_store, set_status
 from ..engine.workers import from_lead, is_lead
+from ..methods.forest.genie3 import BINNED_ABOVE, Genie3
+from ..methods.spike_slab.method import SpikeSlab
 from ..nulls.base import Null
 from ..scoring.discovery import N_BINS
 from .problem import Problem
@@ -117,12 +120,23 @@ class StoredResult(Result):
         names = ("pilot", "pooled")[: stage + 1]
         parts = [np.asarray(zarr.open_array(self.folder / n, mode="r")) for n in names]
         lost_pilot = not (parts[0][0] or self.problem.method.traits.comparable)
-        # Its shuffles of many samples were biased, and are drawn again.
-        biased = self.problem.cost.shape.samples > MOST_SORTED
-        if lost_pilot or biased or not (last := parts[-1])[0]:
+        if (
+            lost_pilot
+            or _has_other_nulls_now(self.problem)
+            or not (last := parts[-1])[0]
+        ):
             return None
         sums = np.stack([x[1:-N_BINS].reshape(7, 1, -1, 1) for x in parts])
         wins, losses, rank_wins, rank_losses = sums[:, :4].sum(0).astype(int)
         pool = *sums[:, 4:6].sum(0), sums[:, 6].max(0), last[-N_BINS:].astype(int)
         by_rank = rank_wins, rank_wins - rank_losses
         return int(last[0]), [wins, wins - losses, *pool, *by_rank]
+
+
+def _has_other_nulls_now(problem: Problem) -> bool:
+    """Whether format 1 shuffled or weighed such data otherwise, voiding its sums."""
+    shape = problem.cost.shape
+    changed = (SpikeSlab,) * (shape.timeline is not None)
+    changed += (Genie3,) * (shape.samples > BINNED_ABOVE)  # type: ignore[assignment]
+    parts = jax.tree.leaves(problem.method, lambda x: isinstance(x, changed))
+    return shape.samples > MOST_SORTED or any(isinstance(x, changed) for x in parts)

@@ -15,6 +15,8 @@ State = TypeVar("State")
 Weights = Float[Array, "source target batch"]
 Stream = UInt32[Array, ""]
 Repeats = Int32[Array, " repeat"]
+# Marks a setting that format 1 lacked, so that its stores still match the default.
+ADDED = {"added": True}
 
 
 def correlations(samples: Samples) -> Weights:

@@ -9,6 +9,7 @@ import xarray as xr
 
 import jaxgrn as jg
 from jaxgrn.data import stores
+from jaxgrn.engine.provenance import fingerprint
 from jaxgrn.engine.streamed import Streamed
 from jaxgrn.engine.whole import Whole
 from jaxgrn.study import results
@@ -142,3 +143,11 @@ def test_a_checkpoint_resumes_and_becomes_a_result(name, memory, monkeypatch):
     for result in resumed, jg.load(name):
         for score in saved:
             np.testing.assert_allclose(result[score], saved[score], atol=2e-4)
+
+
+def test_released_stores_still_know_their_methods():
+    """The digests are those of commit df0cd37."""
+    assert fingerprint(jg.paper_methods()) == "d1b41ea32e7002bc4787a205"
+    assert fingerprint(jg.DynGenie3()) == "04fd4b78aace08177599db0d"
+    assert fingerprint(jg.SpikeSlab()) == "c0c1237398bbb72f11f5bf93"
+    assert fingerprint(jg.Genie3(splits="binned")) != fingerprint(jg.Genie3())

@@ -13,7 +13,7 @@ from ...core.naming import lookup
 from ...core.samples import Samples, Shape
 from ...core.settings import require_count
 from ..base import Method
-from ..contract import Cost, Repeats, Stream, Traits, Weights
+from ..contract import ADDED, Cost, Repeats, Stream, Traits, Weights
 from ..encoding import unit_length
 from .bins import BINS, scales_of
 from .growing import grow
@@ -23,7 +23,7 @@ from .listing import listed
 from .planting import MAX_SAMPLES, Layout, plant, ranked
 from .splitting import Rules
 
-_BINNED_ABOVE = 1000  # Samples.
+BINNED_ABOVE = 1000  # Samples.
 _ROWS_IN_TILE = 2**14  # Their histograms then stay in the cache.
 
 
@@ -52,7 +52,7 @@ class Genie3(Method[Any]):
     extra_trees: bool = eqx.field(static=True, default=False)
     max_depth: int | None = eqx.field(static=True, default=None)
     min_samples_leaf: int = eqx.field(static=True, default=1)
-    splits: str = eqx.field(static=True, default="auto", kw_only=True)
+    splits: str = eqx.field(static=True, default="auto", kw_only=True, metadata=ADDED)
 
     traits = Traits(by_target=True, stochastic=True)
 
@@ -153,7 +153,7 @@ class Genie3(Method[Any]):
 
     def _is_binned(self, shape: Shape) -> bool:
         if self.splits == "auto":
-            return shape.samples > _BINNED_ABOVE
+            return shape.samples > BINNED_ABOVE
         return self.splits == "binned"
 
     def _layout(self, shape: Shape) -> Layout:
