@@ -136,7 +136,7 @@ class StoredResult(Result):
 def _has_other_nulls_now(problem: Problem) -> bool:
     """Whether format 1 shuffled or weighed such data otherwise, voiding its sums."""
     shape = problem.cost.shape
-    changed = (SpikeSlab,) * (shape.timeline is not None)
-    changed += (Genie3,) * (shape.samples > BINNED_ABOVE)  # type: ignore[assignment]
+    changed: tuple[type, ...] = (SpikeSlab,) * (shape.timeline is not None)
+    changed += (Genie3,) * (shape.samples > BINNED_ABOVE)
     parts = jax.tree.leaves(problem.method, lambda x: isinstance(x, changed))
     return shape.samples > MOST_SORTED or any(isinstance(x, changed) for x in parts)
