@@ -42,6 +42,7 @@ class Budget(NamedTuple):
     streamed: bool = False  # Whether targets come a block at a time.
     workers: float = math.inf  # The tasks that there is room for at once.
     keeps_blocks: bool = False  # Whether blocks are encoded once for all nulls.
+    per_null: float = 0  # Bytes of work on the regulators, if each null moves them.
 
     @classmethod
     def of(
@@ -142,7 +143,8 @@ def plan(cost: Cost, symmetric: bool, n_nulls: int, budget: Budget) -> Plan:
         batch = min(max(batch, _VECTOR * cheap), _WIDEST)
     else:
         batch = min(batch, n_nulls)  # They are run in two halves.
-    batch = 2 ** int(math.log2(max(1, min(batch, limit / (held + weighed)))))
+    per_null = held + weighed + budget.per_null
+    batch = 2 ** int(math.log2(max(1, min(batch, limit / per_null))))
     return Plan(batch, Tiles.of(cost, batch, limit, fast))
 
 

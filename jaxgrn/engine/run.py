@@ -99,6 +99,9 @@ def observe(
     dense = data.moving if resamples else np.union1d(data.sources, data.targets)
     divisible, cost = method.traits.by_target and not resamples, method.cost(data.shape)
     budget = planning.Budget.of(cost, memory, len(dense), divisible, null is not None)
+    if resamples or (null and not null.hold_regulators):  # type: ignore[attr-defined]
+        per_null = cost.expansion * cost.shape.samples * cost.shape.sources
+        budget = budget._replace(per_null=per_null)
     kind = Streamed if budget.streamed else Whole
     return kind(method, data, seed, budget, progress)
 

@@ -61,7 +61,7 @@ class Problem:
         null: Any = None,
     ) -> Self:
         data = as_expression(data, regulators)
-        given = method_named(method, auto=Knockdown)
+        given, by_name = method_named(method, auto=Knockdown), isinstance(method, str)
         is_screen = data.times is None and data.design is not None
         tests = is_screen and type(given) is Knockdown
         targets = gene_indices(data, targets, "targets")
@@ -119,9 +119,9 @@ class Problem:
             Edges.of(ids[live[0]], ids[live[1]], mirrored),
             dataclasses.replace(context, sources=None, design=None, inputs=inputs),
         )
-        if isinstance(method, Mixed) and isinstance(given, Knockdown):
-            # A job that cannot fit is refused before the survey.
-            Budget.of(cost, None, len(np.union1d(*live)), True, null is not None)
+        if by_name and isinstance(method, Mixed):
+            # A job that cannot fit in the least memory is refused before the survey.
+            Budget.of(cost, 1, len(np.union1d(*live)), True, null is not None)
             method = suited_to(dataset)
             cost = method.cost(shape)
         problem = cls(

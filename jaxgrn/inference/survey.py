@@ -16,15 +16,24 @@ def suited_to(data: Dataset) -> Mixed:
     targets = data.targets[np.argsort(ids[data.targets])[: survey.MOST_TARGETS]]
     rows = np.arange(n)
     if n > survey.MOST_SAMPLES:
-        some = data.columns(targets[:32])
-        order = np.argsort((some / np.abs(some).max(0)).sum(1))
+        weights = 1 + ids / 2**32  # So that only equal samples tie.
+        marks = np.zeros(n)
+        for genes in blocks(data.values, targets):
+            x = data.columns(genes)
+            marks += x @ (weights[genes] / np.abs(x).max(0))
+        order = np.argsort(marks)
         rows = order[np.linspace(0, n - 1, survey.MOST_SAMPLES).astype(int)]
 
-    def surveyed(genes: np.ndarray) -> np.ndarray:
-        return np.hstack([data.columns(x)[rows] for x in blocks(data.values, genes)])
+    def surveyed(genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those that vary in the chosen samples, and their values."""
+        x = np.hstack([data.columns(x)[rows] for x in blocks(data.values, genes)])
+        return genes[moves := np.ptp(x, 0) > 0], x[:, moves]
 
+    (sources, x), (targets, y) = surveyed(data.sources), surveyed(targets)
+    if not (len(sources) and len(targets)):
+        return survey.NO_BACKGROUND
     strata = data.context.strata
     n_means = len(np.unique(strata.start)) if isinstance(strata, Strata) else 1
-    own = pd.Index(data.sources).get_indexer(targets)
+    own = pd.Index(sources).get_indexer(targets)
     freedom = len(rows) * (1 - n_means / n)
-    return survey.suited(surveyed(data.sources), surveyed(targets), own, freedom)
+    return survey.suited(x, y, own, freedom)

@@ -19,18 +19,21 @@ def twins_of(problem: Problem, selected: np.ndarray) -> dict[str, Any]:
     rows = np.flatnonzero(selected[:, selected.sum(0) > 1].any(1))
     if not isinstance(problem.method, Mixed) or not len(rows):
         return {}
+    from scipy.sparse.csgraph import connected_components  # Slow to import.
+
     x = unit_columns(problem.dataset.columns(problem.sources[rows]))
     names = problem.labels["source"]
     labels = np.full(len(names), "", object)
-    for row, close in zip(rows, are_twins(x.T @ x, len(x)), strict=True):
-        group = rows[close][(selected[rows[close]] & selected[row]).any(1)]
-        if len(group) > 1:
+    groups = connected_components(are_twins(x.T @ x, len(x)), directed=False)[1]
+    for number in np.flatnonzero(np.bincount(groups) > 1):
+        group = rows[groups == number]
+        if (selected[group].sum(0) > 1).any():
             more = [f"{len(group) - _MOST_NAMED} more"] * (len(group) > _MOST_NAMED)
-            labels[row] = " or ".join(sorted(names[group])[:_MOST_NAMED] + more)
-    if not (groups := sorted(set(labels) - {""})):
+            labels[group] = " or ".join(sorted(names[group])[:_MOST_NAMED] + more)
+    if not (named := sorted(set(labels) - {""})):
         return {}
     note(
-        f"These regulators are too alike to tell apart: {quoted(groups)}. Where "
+        f"These regulators are too alike to tell apart: {quoted(named)}. Where "
         "several of a group are selected for a target, one of them may be its only "
         "source. The result names the groups in `twins`."
     )

@@ -45,13 +45,15 @@ def test_dense_weights_follow_their_definition(n):
         b[:, target] = np.linalg.solve(
             others.T @ others + ridge, others.T @ genes[:, target]
         )
+    weighted = x @ np.linalg.inv(x.T @ x + ridge)
+    b /= np.linalg.norm(weighted, axis=0)[:, None]
     size = np.where(np.eye(12, 24), np.nan, abs(b))
-    size /= (np.nanmean(size, 0) + np.nanmean(size, 1)[:, None]) / 2
+    size /= np.nanmean(size, 0)
+    size /= np.nanmean(size, 1)[:, None]
     profiles = b / np.linalg.norm(b, axis=0)
     alike = abs(profiles.T @ profiles) * (1 - np.eye(24))
     shares = (alike - np.sort(alike, 0)[-17]).clip(0)
     nearby = np.nan_to_num(size) ** 2 @ (shares / shares.sum(0))
-    weighted = x @ np.linalg.inv(x.T @ x + ridge)
     excess = np.outer(*(stats.kurtosis(y).clip(0) for y in (weighted, genes))) / n
     expected = size * np.sqrt((1 + nearby) / (1 + 0.75 * excess))
     found = jg.infer(values, jg.Mixed(0.5), regulators=range(12), **PLAIN)
@@ -106,6 +108,30 @@ def test_unrelated_skewed_genes_give_even_p_and_no_edges(method):
     ]
     assert 0.04 < np.mean([r.p <= 0.05 for r in results]) < 0.06
     assert sum(r.selected.any() for r in results) <= 3
+
+
+def test_an_unrelated_target_does_not_stand_out_among_well_explained_ones():
+    p = []
+    for seed in range(20):
+        rng = RNG(seed)
+        values = rng.normal(size=(72, 60))
+        values[:, :50] *= np.exp(rng.uniform(-2.5, 0, 50))
+        values[:, :50] += rng.normal(size=(72, 3)) @ rng.normal(size=(3, 50))
+        p.append(jg.confidence(values, jg.Mixed(0.2), **ROLES).p[:, 20:])
+    assert np.mean(np.array(p) <= 0.01) < 0.013
+
+
+def test_a_hub_does_not_hide_itself_in_a_dense_background():
+    values = made(0, 0.1, n_edges=0)[0]
+    values[:, 30:50] += 3 * values[:, :1]
+    assert jg.confidence(values, jg.Mixed(), **ROLES).selected[0, :20].all()
+
+
+def test_a_gene_seen_in_a_few_of_many_cells_changes_no_setting():
+    values = made(2, 0.03, n=9000)[0]
+    usual = chosen(values)
+    values[3:, 0] = 0
+    assert 0.7 < chosen(values).penalty / usual.penalty < 1.5
 
 
 def test_twins_are_selected_together_and_named(tmp_path):

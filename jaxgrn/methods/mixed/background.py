@@ -13,6 +13,7 @@ from jaxtyping import Array, Bool, Float
 
 from ..._xla.axes import at_itself, cross, fold, product, rows
 from ..._xla.linalg import each
+from ..regression import lengths
 from .tails import heaviness
 
 Columns = Float[Array, "sample column #batch"]
@@ -26,6 +27,7 @@ class Background(NamedTuple):
     with_sources: Float[Array, "source column #batch"]
     # What it takes to leave a regulator out of its own background (Sherman-Morrison).
     release: Float[Array, "source #batch"]
+    chance: Float[Array, "source #batch"]  # In proportion to a coefficient's in a null.
     heaviness: Float[Array, "source #batch"]
 
     @classmethod
@@ -39,7 +41,8 @@ class Background(NamedTuple):
             with_sources = cross(x, weighted)
         linear = weighted[:, :n_sources]
         own = fold(jnp.add, x * linear)
-        return cls(weighted, with_sources, (penalty - own) ** -0.5, heaviness(linear))
+        release = (penalty - own) ** -0.5
+        return cls(weighted, with_sources, release, lengths(linear), heaviness(linear))
 
     def overlaps(
         self, targets: Float[Array, "sample target batch"], itself: Bool[Array, "..."]

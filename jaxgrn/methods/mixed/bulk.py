@@ -8,38 +8,51 @@ from jaxtyping import Array, Float
 from ..._xla.axes import fold, rows
 from ..contract import Weights
 
+_SOURCE_LIMITS = 1.0, 1.25
 _NEIGHBOURS = 16
 _TARGETS_AT_ONCE = 256
 
 
-def against_bulk(coefficients: Weights) -> Weights:
-    """Divide each by the mean of its source's and its target's usual magnitudes."""
-    sizes = jnp.abs(coefficients)
-    present = (sizes > 0).astype(sizes.dtype)
-    of_target, of_source = (
-        fold(jnp.add, sizes, axis) / fold(jnp.add, present, axis).clip(1)
-        for axis in (0, 1)
-    )
-    return 2 * coefficients / (of_source[:, None] + of_target[None]).clip(1e-30)
+def against_bulk(scores: Weights) -> Weights:
+    """Divide each by its target's usual magnitude, and by its source's within limits.
 
-
-def support(coefficients: Weights) -> Weights:
-    """A factor of 1 or more: how far a source stands out among a target's neighbours.
-
-    Those are the targets whose coefficients are most like its own, as in an operon.
+    A source's is never taken to be less than chance gives, or an unrelated target
+    would stand out in the data alone; nor much more, or a hub would hide itself.
     """
-    coefficients = lax.stop_gradient(coefficients)
-    squares = against_bulk(coefficients) ** 2
+    relative, of_source = _relative(scores)
+    return relative / of_source.clip(*_SOURCE_LIMITS)
+
+
+def ranking_factor(scores: Weights) -> Weights:
+    """What ranks edges better, but would not be fair to test.
+
+    It lifts the limits of `against_bulk`. And it grows with how far the source stands
+    out for the targets whose scores are most like this one's, as in an operon.
+    """
+    scores = lax.stop_gradient(scores)
+    relative, of_source = _relative(scores)
     nearby = jax.vmap(_among_neighbours, 2, 2)(
-        *(x.astype(jnp.float32) for x in (coefficients, squares))
+        *(x.astype(jnp.float32) for x in (scores, (relative / of_source) ** 2))
     )
-    return jnp.sqrt(1 + nearby).astype(coefficients.dtype)
+    support = jnp.sqrt(1 + nearby).astype(scores.dtype)
+    return support * of_source.clip(*_SOURCE_LIMITS) / of_source
+
+
+def _relative(scores: Weights) -> tuple[Weights, Float[Array, "source 1 batch"]]:
+    """Scores over their target's mean magnitude, and each source's mean of those."""
+    present = (scores != 0).astype(scores.dtype)
+
+    def usual(x: Weights, axis: int) -> Array:
+        return fold(jnp.add, jnp.abs(x), axis) / fold(jnp.add, present, axis).clip(1)
+
+    relative = scores / usual(scores, 0)[None].clip(1e-15)
+    return relative, usual(relative, 1)[:, None].clip(1e-3)
 
 
 def _among_neighbours(
-    coefficients: Float[Array, "source target"], values: Float[Array, "source target"]
+    scores: Float[Array, "source target"], values: Float[Array, "source target"]
 ) -> Float[Array, "source target"]:
-    profiles = coefficients / jnp.linalg.norm(coefficients, axis=0)[None].clip(1e-30)
+    profiles = scores / jnp.linalg.norm(scores, axis=0)[None].clip(1e-30)
     profiles, values = lax.optimization_barrier((profiles.T, values.T))
     n = len(profiles)
 

@@ -16,6 +16,7 @@ from jaxtyping import Array, Float, Int32
 from ..._xla.axes import cross, fold, product
 from ...core.samples import Samples
 from ..contract import Weights
+from ..hubs import log_prior
 from .background import Background, Columns, Overlaps
 from .tails import widening
 from .twins import twin_groups
@@ -70,9 +71,7 @@ def evidence(
     freed = _stored(fit.freed)
     squares = _stored((effects.squares + freed**2).clip(1e-6))
     n_shapes = len(squares) // n_sources
-    chance = prior / (n_shapes * fold(jnp.add, prior).clip(1e-30))[None]
-    log_prior = jnp.where(prior > 0, jnp.log(jnp.where(prior > 0, chance, 1)), -1e30)
-    log_prior = _stored(jnp.tile(_stored(log_prior), (n_shapes, 1, 1)))
+    prior_odds = log_prior(prior, n_shapes)
     present = (prior > 0).astype(y.dtype)
     # From a sum of magnitudes to the deviation of a normal bulk, as far as it is one.
     count = fold(jnp.add, present)[None]
@@ -92,7 +91,7 @@ def evidence(
         worth, room = _stored((left / noise, EFFECT * total / noise))
         explained = (overlaps**2 / (squares * left)).clip(max=1 - 1e-4)
         gain = -worth * jnp.log1p(-explained) / wider
-        odds = (gain - jnp.log1p(room * squares)) / 2 + log_prior
+        odds = (gain - jnp.log1p(room * squares)) / 2 + prior_odds
         top = lax.stop_gradient(fold(jnp.maximum, odds := _stored(odds)).clip(0))[None]
         scale = _stored(_WIDEST_ODDS / top.clip(_WIDEST_ODDS))
         share = _stored(jnp.exp(((odds - top) * scale).clip(-_WIDEST_ODDS)))

@@ -42,10 +42,11 @@ def _checked_penalty(penalty: float) -> np.ndarray:
 class Mixed(Method[_State]):
     """How far a source stands out from a dense background of all other regulators.
 
-    `"auto"` takes these three settings from the data.
+    As `"auto"` or `"mixed"`, `confidence` and `infer` take its settings from the data.
 
-    With no effects, the weight is a ridge coefficient over the usual magnitude of its
-    source's and its target's, raised where the source stands out for like targets too.
+    With no effects, the weight is a standardised ridge coefficient over the usual
+    magnitude for its target and its source, raised where the source stands out for like
+    targets too.
     With effects, it is minus the log of the probability that none of them is the
     source's, and sources with many other targets are favoured.
 
@@ -66,7 +67,7 @@ class Mixed(Method[_State]):
 
     @property
     def traits(self) -> Traits:
-        revise = _hubs if self.n_effects else _support
+        revise = _hubs if self.n_effects else _ranking
         return Traits(
             by_target=True,
             signed=True,
@@ -106,7 +107,8 @@ class Mixed(Method[_State]):
     ) -> Weights:
         background, effects, _ = state
         if effects is None:
-            return background.overlaps(samples.targets, samples.itself).overlaps
+            fit = background.overlaps(samples.targets, samples.itself)
+            return fit.overlaps / background.chance[:, None]
         belief = samples.inputs["belief"]
         prior = jnp.where(samples.candidates, belief, 0)
         settings = self._penalty(samples), self.n_effects
@@ -136,5 +138,5 @@ def _hubs(weights: Weights) -> Inputs:
     return {"belief": hub_prior(jnp.abs(weights))}
 
 
-def _support(coefficients: Weights) -> Inputs:
-    return {"belief": bulk.support(coefficients)}
+def _ranking(scores: Weights) -> Inputs:
+    return {"belief": bulk.ranking_factor(scores)}

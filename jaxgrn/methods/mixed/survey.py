@@ -8,7 +8,9 @@ from jaxtyping import Float, Integer
 from .effects import EFFECT
 from .method import N_SHAPES, Mixed, saturated
 
-MOST_SAMPLES, MOST_TARGETS = 2048, 512  # More would change no setting for the better.
+# More cells are no less noisy, so their penalty stays that of this many.
+MOST_SAMPLES = 2048
+MOST_TARGETS = 512
 
 _PENALTIES = 10 ** (np.arange(-10, 25) / 8)
 # Edges rank best under a heavier penalty than the one that predicts best.
@@ -17,6 +19,7 @@ _N_EFFECTS = 4
 _FEWEST_FOR_A_BULK = 20  # Regulators.
 _CLEAR, _FAINT = 2, 1  # Leads in log likelihood that win a vote.
 _PLAIN_SAMPLES = 300  # A curve counts only if this many samples would show it.
+NO_BACKGROUND = Mixed(_SPARSE_PENALTY * _PENALTIES[-1], _N_EFFECTS)
 
 Genes = Float[np.ndarray, "sample gene"]
 Votes = Float[np.ndarray, " target"]

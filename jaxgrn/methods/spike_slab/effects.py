@@ -10,11 +10,10 @@ from jax import lax
 from jaxtyping import Array, Float, PyTree
 
 from ..._xla.axes import fold, in_lanes
+from ..hubs import IMPOSSIBLE, log_prior
 
 Targets = Float[Array, "sample target batch"]
 LogOdds = Float[Array, "column target batch"]
-
-_IMPOSSIBLE = -1e30
 
 stored = lax.optimization_barrier
 
@@ -52,11 +51,7 @@ def evidence(
             lambda x: in_lanes(x, shape[1:])[:, None], (targets, prior)
         )
     n_shapes = len(columns.transposed) // len(prior)
-    chance = prior / (n_shapes * fold(jnp.add, prior).clip(1e-30))[None]
-    log_prior = jnp.where(
-        prior > 0, jnp.log(jnp.where(prior > 0, chance, 1)), _IMPOSSIBLE
-    )
-    odds = fit(columns, targets, stored(jnp.tile(stored(log_prior), (n_shapes, 1, 1))))
+    odds = fit(columns, targets, log_prior(prior, n_shapes))
     by_source = _log_sum(odds.reshape(len(odds), n_shapes, len(prior), -1))
     padded = fold(jnp.add, stored(_surprise(by_source)))
     return padded[:, : math.prod(shape[1:])].reshape(shape)
@@ -79,6 +74,6 @@ def _surprise(odds: Float[Array, "effect source lane"]) -> Array:
     """-log(1 - probability), given log odds against picking none; exact near 1 too."""
     total = stored(jnp.logaddexp(_log_sum(odds), 0))[:, None]
     leads = odds - total > -0.5  # Of one source at most.
-    others = jnp.logaddexp(_log_sum(stored(jnp.where(leads, _IMPOSSIBLE, odds))), 0)
+    others = jnp.logaddexp(_log_sum(stored(jnp.where(leads, IMPOSSIBLE, odds))), 0)
     minor = -jnp.log1p(-stored(jnp.exp((odds - total).clip(-60, -0.5))))
     return jnp.where(leads, total - stored(others)[:, None], minor)
