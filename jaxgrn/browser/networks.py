@@ -90,6 +90,9 @@ def _content(
     text = {
         "settings": settings(attrs),
         "flat_genes": attrs.get("flat_genes"),
+        "twins": sorted(
+            set(best.get("twins", pd.Series()).dropna().astype(str)) - {""}
+        ),
         "n_edges": n_edges,
         "n_kept": len(best),
         "n_selected": (scores["selected"] == 1).sum()

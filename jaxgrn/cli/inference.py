@@ -146,6 +146,8 @@ def _summarise(result: Any) -> None:
         say(f"Left out genes that do not vary: {quoted(run['flat_genes'])}.")
     limit = f", which resolve p down to {run['min_p']:.2g}" if run["min_p"] else ""
     nulls = count(run["n_nulls"], f"{run['null']!r} null")
-    say(f"Ran {run['method']} against {nulls}{limit}.")
+    # Only this method takes settings from the data.
+    method = run["method_settings" if run["method"] == "mixed" else "method"]
+    say(f"Ran {method} against {nulls}{limit}.")
     n_edges, n_selected = int(result["iw"].count()), int(in_network(result).sum())
     say(f"Selected {n_selected:,} of {count(n_edges, 'edge')}.")

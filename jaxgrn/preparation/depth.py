@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.matrices import Matrix, count_nonzero
-from .groups import coins, less_means
+from .groups import coins, less_means, standardised
 
 FEWEST_GENES = 20
 _SURVEYED_VALUES, _SURVEYED_GENES = 2**22, 1000
@@ -32,6 +32,13 @@ def is_shared(levels: np.ndarray, groups: np.ndarray) -> bool:
 def looks_linear(levels: np.ndarray) -> bool:
     """Whether these are amounts, such as estimated counts, and too large for logs."""
     return levels.min() >= 0 and levels.max() > 100
+
+
+def are_abundances(levels: np.ndarray) -> bool:
+    """Whether many genes differ tenfold in level, and most have a long upper tail."""
+    low, high = np.quantile(levels.mean(0), [0.05, 0.95])
+    skews = (standardised(levels) ** 3).mean(0)
+    return len(skews) >= FEWEST_GENES and high > 10 * low and np.median(skews) > 1
 
 
 def hidden_depth(levels: np.ndarray, groups: np.ndarray) -> np.ndarray | None:

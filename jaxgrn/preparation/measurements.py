@@ -84,6 +84,8 @@ def as_counts(data: Measurements, normalize: Any) -> tuple[Measurements, str | N
         logs = np.log1p(some[~has_failed(data, False)])
         if depth.is_shared(logs, np.zeros(len(logs), int)) and jumps(data, some.sum(1)):
             return data, "amounts that vary in depth"
+        if data.times is None and data.design is None and depth.are_abundances(some):
+            return data, "amounts such as TPM"
     return data, None
 
 

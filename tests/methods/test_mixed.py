@@ -48,8 +48,9 @@ def test_dense_weights_follow_their_definition(n):
     weighted = x @ np.linalg.inv(x.T @ x + ridge)
     b /= np.linalg.norm(weighted, axis=0)[:, None]
     size = np.where(np.eye(12, 24), np.nan, abs(b))
-    size /= np.nanmean(size, 0)
-    size /= np.nanmean(size, 1)[:, None]
+    usual = np.nanmean(size, 0)
+    size /= np.nanmean(size / usual, 1).clip(max=2)[:, None]
+    size /= np.sqrt(usual * usual.mean())
     profiles = b / np.linalg.norm(b, axis=0)
     alike = abs(profiles.T @ profiles) * (1 - np.eye(24))
     shares = (alike - np.sort(alike, 0)[-17]).clip(0)
@@ -145,6 +146,9 @@ def test_twins_are_selected_together_and_named(tmp_path):
     assert (result.twins[2:] == "").all()
     jg.write(result, tmp_path / "edges.tsv")
     assert "\t=a" not in (tmp_path / "edges.tsv").read_text()
+    for source in result, tmp_path / "edges.tsv":
+        jg.report(source, tmp_path / "page.html")
+        assert "=a or b" in (tmp_path / "page.html").read_text()
     jg.save(result, tmp_path / "r.nc")
     xr.testing.assert_identical(jg.load(tmp_path / "r.nc"), result)
 

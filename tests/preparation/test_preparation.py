@@ -350,3 +350,11 @@ def test_genes_that_each_follow_one_other_show_no_depth():
     values = np.random.default_rng(0).normal(size=(2000, 50))
     values[:, 1::2] += values[:, ::2]
     assert not prepare(jg.Expression(values), "auto", "auto").record.hidden_depth
+
+
+def test_tpm_is_logged_and_other_large_values_are_not():
+    noise = np.random.default_rng(0).normal(size=(60, 200))
+    amounts = np.exp(noise + 2 * noise[0])
+    tpm = 1e6 * amounts / amounts.sum(1, keepdims=True)
+    for values, form in (tpm, "amounts such as TPM"), (500 + 50 * noise, None):
+        assert prepare(jg.Expression(values), "auto", "auto").record.counts == form

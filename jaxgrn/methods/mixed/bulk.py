@@ -8,7 +8,9 @@ from jaxtyping import Array, Float
 from ..._xla.axes import fold, rows
 from ..contract import Weights
 
-_SOURCE_LIMITS = 1.0, 1.25
+# On a source's usual size, in the test; and the most that counts in the ranking.
+_SOURCE_LIMITS, _MOST_IN_RANKING = (1.0, 1.25), 2.0
+_LEAST = 1e-12
 _NEIGHBOURS = 16
 _TARGETS_AT_ONCE = 256
 
@@ -19,34 +21,41 @@ def against_bulk(scores: Weights) -> Weights:
     A source's is never taken to be less than chance gives, or an unrelated target
     would stand out in the data alone; nor much more, or a hub would hide itself.
     """
-    relative, of_source = _relative(scores)
-    return relative / of_source.clip(*_SOURCE_LIMITS)
+    of_target, of_source = _usual_sizes(scores)
+    return scores / of_target / of_source.clip(*_SOURCE_LIMITS)
 
 
 def ranking_factor(scores: Weights) -> Weights:
     """What ranks edges better, but would not be fair to test.
 
-    It lifts the limits of `against_bulk`. And it grows with how far the source stands
-    out for the targets whose scores are most like this one's, as in an operon.
+    It widens the limits of `against_bulk`, and favours targets that the regulators
+    explain well. And it grows with how far the source stands out for the targets whose
+    scores are most like this one's, as in an operon.
     """
     scores = lax.stop_gradient(scores)
-    relative, of_source = _relative(scores)
+    of_target, of_source = _usual_sizes(scores)
+    typical = _mean_size(jnp.where(of_target > _LEAST, of_target, 0), 1).clip(_LEAST)
+    factor = jnp.sqrt(of_target / typical) / of_source.clip(max=_MOST_IN_RANKING)
+    squares = (scores / of_target * factor) ** 2
     nearby = jax.vmap(_among_neighbours, 2, 2)(
-        *(x.astype(jnp.float32) for x in (scores, (relative / of_source) ** 2))
+        *(x.astype(jnp.float32) for x in (scores, squares))
     )
     support = jnp.sqrt(1 + nearby).astype(scores.dtype)
-    return support * of_source.clip(*_SOURCE_LIMITS) / of_source
+    return support * factor * of_source.clip(*_SOURCE_LIMITS)
 
 
-def _relative(scores: Weights) -> tuple[Weights, Float[Array, "source 1 batch"]]:
-    """Scores over their target's mean magnitude, and each source's mean of those."""
-    present = (scores != 0).astype(scores.dtype)
+def _usual_sizes(
+    scores: Weights,
+) -> tuple[Float[Array, "1 target batch"], Float[Array, "source 1 batch"]]:
+    """Each target's mean magnitude; and each source's, as a multiple of those."""
+    of_target = _mean_size(scores, 0).clip(_LEAST)
+    return of_target, _mean_size(scores / of_target, 1).clip(1e-3)
 
-    def usual(x: Weights, axis: int) -> Array:
-        return fold(jnp.add, jnp.abs(x), axis) / fold(jnp.add, present, axis).clip(1)
 
-    relative = scores / usual(scores, 0)[None].clip(1e-15)
-    return relative, usual(relative, 1)[:, None].clip(1e-3)
+def _mean_size(x: Weights, axis: int) -> Weights:
+    """Of the candidates, which alone are not zero."""
+    count = fold(jnp.add, (x != 0).astype(x.dtype), axis).clip(1)
+    return jnp.expand_dims(fold(jnp.add, jnp.abs(x), axis) / count, axis)
 
 
 def _among_neighbours(

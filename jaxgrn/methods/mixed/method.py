@@ -65,6 +65,10 @@ class Mixed(Method[_State]):
         if self.saturating and not self.n_effects:
             raise ValueError("Only large effects can be `saturating`. Set `n_effects`.")
 
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value}" for name, value in vars(self).items())
+        return f"Mixed({settings})"
+
     @property
     def traits(self) -> Traits:
         revise = _hubs if self.n_effects else _ranking
