@@ -36,7 +36,7 @@ def looks_linear(levels: np.ndarray) -> bool:
 
 def are_abundances(levels: np.ndarray) -> bool:
     """Whether many genes differ tenfold in level, and most have a long upper tail."""
-    low, high = np.quantile(levels.mean(0), [0.05, 0.95])
+    low, high = np.quantile(np.median(levels, 0), [0.05, 0.95])
     skews = (standardised(levels) ** 3).mean(0)
     return len(skews) >= FEWEST_GENES and high > 10 * low and np.median(skews) > 1
 
