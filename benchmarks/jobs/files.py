@@ -13,7 +13,6 @@ import jaxgrn as jg
 def reading():
     with tempfile.TemporaryDirectory() as folder:
         for shape, name, peer in [
-            ((100, 100), "table.csv", pd.read_csv),
             ((2000, 2000), "table.csv", pd.read_csv),
             ((20_000, 2000), "table.csv", pd.read_csv),
             ((1000, 100), "table.xlsx", pd.read_excel),

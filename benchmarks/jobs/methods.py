@@ -42,7 +42,6 @@ class Case(NamedTuple):
 
 
 CASES = [
-    Case(30, 7, 7, (5,) * 6),
     Case(100, 100, 100, (20,) * 5),
     Case(100, 1000, 100, (20,) * 5),
     Case(24, 1484, 163, (4,) * 6),
@@ -115,34 +114,17 @@ def among(x):
     return x @ x.transpose(0, 2, 1).copy()
 
 
-def each_null(method, n_nulls, null="auto", in_time=False):
+def each_null(method, n_nulls):
     """The time for each null of five genes and 21 samples."""
 
     def job(rng):
-        times = np.arange(21) if in_time else None
-        data = jg.Expression(rng.normal(size=(21, 5)), times=times)
-        jg.confidence(data, method, n_nulls=n_nulls, null=null, progress=False)
+        jg.confidence(rng.normal(size=(21, 5)), method, n_nulls=n_nulls, progress=False)
 
     return timed(job).scaled(1 / n_nulls)
 
 
-def mider():
-    yield from with_nulls("mider", 3e-7)
-    ours, cheapest = (each_null(m, 200_000) for m in ("mider", "correlation"))
-    yield Row("mider, 21 x 5, each null", ours, "our correlation", cheapest.warm, 1 / 5)
-
-
-def dbn():
-    yield from with_nulls("dbn", 5e-7, in_time=True)
-    ours, cheapest = (
-        each_null(method, 200_000, jg.nulls.Permute(hold_regulators=True), in_time=True)
-        for method in ("dbn", "correlation")
-    )
-    yield Row("dbn, 21 x 5, each null", ours, "our correlation", cheapest.warm, 1 / 10)
-
-
 def knockdown():
-    for n_genes, replicates, n_nulls in (7, 3, 1000), (100, 3, 1000), (1000, 1, 100):
+    for n_genes, replicates, n_nulls in (100, 3, 1000), (1000, 1, 100):
         design = -np.tile(np.eye(n_genes), (replicates, 1))
 
         def screen(rng, design=design):
@@ -182,7 +164,7 @@ def tigress():
 
         time = timed(theirs, 0).warm * 20 * case.genes / 7
         yield Row(
-            f"tigress, {case}", timed(ours), peer, time, 100 if case == CASES[1] else 2
+            f"tigress, {case}", timed(ours), peer, time, 100 if case == CASES[0] else 2
         )
 
 
@@ -199,7 +181,7 @@ def genie3():
     job = "genie3, 21 x 5, all features, each null"
     yield _against_scenic(job, ours, rng.normal(size=(21, 5)), 5, 1000, "all", 3)
     others = Case(300, 100, 100, ()), Case(800, 200, 200, ())
-    trees, goals = (1000, 200, 16, 50, 25, 200, 50, 8), (2, 5, 2, 2, 2, 2, 4, 2)
+    trees, goals = (200, 16, 50, 25, 200, 50, 8), (5, 2, 2, 2, 2, 4, 2)
     tables = [
         (case, case.values(rng), n_trees, goal)
         for case, n_trees, goal in zip([*CASES, *others], trees, goals, strict=True)
@@ -231,7 +213,7 @@ def large_forests():
 
 def dyngenie3():
     """The peer grows forests of the same size, on the table with no lags."""
-    for case, n_trees in (CASES[0], 1000), (CASES[1], 200), (CASES[5], 200):
+    for case, n_trees in (CASES[0], 200), (CASES[-1], 200):
         values, method = case.values(np.random.default_rng()), jg.DynGenie3(n_trees)
         data = case.data(values, True)
         ours = timed(lambda _, x=data, m=method: jg.infer(x, m, progress=False))
@@ -261,7 +243,7 @@ def permutation_test():
 
 
 def wrappers():
-    case = CASES[1]
+    case = CASES[0]
 
     def plain(values):
         return np.corrcoef(values.T)
@@ -298,6 +280,7 @@ def wrappers():
 
 _COSTS = {
     "spike_slab": 2e-7,
+    "mider": 3e-7,
     "clr": 5e-8,
     "ridge": 2e-8,
     "least_squares": 2e-8,
@@ -305,12 +288,11 @@ _COSTS = {
 }
 GROUPS = {
     name: functools.partial(with_nulls, name, cost) for name, cost in _COSTS.items()
-} | {
+} | {"dbn": functools.partial(with_nulls, "dbn", 5e-7, in_time=True)}
+GROUPS |= {
     group.__name__: group
     for group in (
         correlation,
-        mider,
-        dbn,
         knockdown,
         tigress,
         genie3,

@@ -14,7 +14,7 @@ def screen(n_genes, snr=0.1):
     return jg.fold_changes(*states, replicates=3, snr=snr)
 
 
-def _sparsity(n_genes, path_goal, grnic_goal):
+def sparsity(n_genes=100):
     data = screen(n_genes)
     z = np.asfortranarray((data.values - data.values.mean(0)) / data.values.std(0))
     responses = np.ascontiguousarray((data.design.mean(0) - data.design).T)
@@ -25,7 +25,7 @@ def _sparsity(n_genes, path_goal, grnic_goal):
             linear_model.lasso_path(z, y, precompute=gram, Xy=y @ z, check_input=False)
 
     job, ours = f"`lasso_path`, {n_genes} genes", timed(lambda _: jg.lasso_path(data))
-    yield Row(job, ours, "scikit-learn's", timed(descent).warm, path_goal)
+    yield Row(job, ours, "scikit-learn's", timed(descent).warm, 5)
 
     weights = -np.linalg.pinv(data.values) @ data.design
     links = jg.select_sparsity(data, "least_squares").candidates.values
@@ -33,17 +33,12 @@ def _sparsity(n_genes, path_goal, grnic_goal):
     ours = timed(lambda _: jg.select_sparsity(data, stack, criterion="grnic"))
     theirs = timed(lambda _: np.linalg.pinv(stack)).warm
     job = f"GRNIC, {len(stack)} candidates of {n_genes} genes"
-    yield Row(job, ours, "batched `pinv` alone", theirs, grnic_goal)
-
-
-def sparsity():
-    yield from _sparsity(40, 2, 2)
-    yield from _sparsity(100, 5, 3)
+    yield Row(job, ours, "batched `pinv` alone", theirs, 3)
 
 
 def scoring():
     rng = np.random.default_rng()
-    for n_genes, n_nulls in (7, 10_000), (100, 1000), (1000, 20):
+    for n_genes, n_nulls in (100, 1000), (1000, 20):
         weights, *_ = nulls = rng.random((n_nulls, n_genes, n_genes))
         ours = timed(lambda _, w=weights, n=nulls: jg.edge_scores(w, n))
         parts = max(1, min(n_nulls, nulls.size // 100_000))
@@ -52,18 +47,12 @@ def scoring():
         job = f"`edge_scores`, {n_genes:,} genes, {n_nulls:,} nulls"
         yield Row(job, ours, "batched NumPy", theirs.warm)
 
-        result = jg.confidence(weights.repeat(2, 0)[:50], "correlation", n_nulls=10)
-        truth = rng.random(weights.shape) < 0.2
-
-        def scikit(_, truth=truth, weights=weights):
-            flat = truth.ravel(), weights.ravel()
-            return metrics.average_precision_score(*flat), metrics.roc_auc_score(*flat)
-
-        ours = timed(lambda _, w=weights, t=truth: jg.evaluate(w, t))
-        job = f"`evaluate`, {n_genes:,} genes"
-        yield Row(job, ours, "scikit-learn", timed(scikit).warm)
-        ours = timed(lambda _, r=result: jg.select(r, "elbow_ers"))
-        yield Row(f"`select`, elbow and ERS, {n_genes:,} genes", ours)
+    flat = (truth := rng.random(weights.shape) < 0.2).ravel(), weights.ravel()
+    theirs = timed(
+        lambda _: (metrics.average_precision_score(*flat), metrics.roc_auc_score(*flat))
+    )
+    ours = timed(lambda _: jg.evaluate(weights, truth))
+    yield Row(f"`evaluate`, {n_genes:,} genes", ours, "scikit-learn", theirs.warm)
 
 
 GROUPS = {"sparsity": sparsity, "scoring": scoring}

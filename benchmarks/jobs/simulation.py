@@ -8,21 +8,17 @@ from measure import Row, Timing, public_data, timed
 
 import jaxgrn as jg
 
-from .methods import each_null
-
 
 def five_nodes():
     motifs, gates, cases = list(odeint.MOTIFS), list(odeint.GATES), odeint.study_cases()
     ours = timed(lambda _: jg.simulate(motifs, gates, ["AB", "A", "B"]))
     theirs = timed(lambda _: odeint.trajectories(cases), warm_up=False)
     yield Row("31,212 trajectories", ours, "`odeint` loop", theirs.warm, 50)
-    for n, share in (17, 1), (170, 100):
-        k = np.logspace(-2, 2, n)
-        ours = timed(lambda _, k=k: jg.simulate("FFFB", "NOR", "AB", k_a=k, k_b=k))
-        some = [("FFFB", "NOR", "AB", a, b) for a in k for b in k][::share]
-        theirs = timed(lambda _, some=some: odeint.trajectories(some)).warm * share
-        peer = "`odeint` loop" + ", scaled" * (share > 1)
-        yield Row(f"one landscape, {n} x {n}", ours, peer, theirs)
+    k = np.logspace(-2, 2, 170)
+    ours = timed(lambda _: jg.simulate("FFFB", "NOR", "AB", k_a=k, k_b=k))
+    some = [("FFFB", "NOR", "AB", a, b) for a in k for b in k][::100]
+    theirs = timed(lambda _: odeint.trajectories(some)).warm * 100
+    yield Row("one landscape, 170 x 170", ours, "`odeint` loop, scaled", theirs)
 
 
 def _steady_states(job, models, goal=2):
@@ -44,9 +40,9 @@ def _steady_states(job, models, goal=2):
 def networks():
     if models := list(map(jg.read_model, public_data("gnw/ecoli100/*.xml"))):
         yield _steady_states(f"mean of {len(models)} E. coli networks", models, 10)
-    for n in 7, 100, 300:
+    for n in 100, 300:
         yield _steady_states(f"{n} genes", [jg.random_model(n, seed=1)])
-    for n in 7, 100, 1000:
+    for n in 100, 1000:
         parts = jg.random_model(n, seed=1).parts
         shift = np.random.default_rng().uniform(-0.5, 0.5, (10, n))
         for amplitude, peer in (0, "vectorised `solve_ivp`"), (0.05, "NumPy's Euler"):
@@ -76,29 +72,6 @@ def study():
     yield Row(job, ours, "NumPy and SciPy", theirs, 10)
 
 
-def sweep_rates():
-    """Each of the paper's methods in a sweep, against itself in `confidence`."""
-    for name, method in jg.paper_methods().items():
-        n_k, noise, n_nulls, n_alone = {
-            "tigress": (8, [0.1, 0.2], 100, 2048),
-            "genie3": (4, [0.1, 0.2], 12, 256),
-        }.get(name, (17, [0, 0.05, 0.1, 0.2, 0.5], 1000, 200_000))
-        small = jg.Study(
-            methods={name: method},
-            n_nulls=n_nulls,
-            replicates=1,
-            k=np.logspace(-2, 2, n_k),
-            noise=noise,
-            stimulated="AB",
-            intervals="full",
-        )
-        ours = timed(lambda _, small=small: jg.sweep(small, progress=False))
-        ours = ours.scaled(1 / (n_k**2 * len(noise) * (36 + n_nulls)))
-        alone = each_null(method, n_alone, "pooled", in_time=True).warm
-        job = f"sweep, {name}, each inference"
-        yield Row(job, ours, "our `confidence`", alone, 0.8)
-
-
 def random_case(rng, motif, gate, stimulated):
     """A step response with 5% noise at log-uniform rates, made by SciPy."""
     k = 10 ** rng.uniform(-2, 2, 2)
@@ -125,4 +98,4 @@ def fitting():
     yield Row("`fit_kinetics`, 36 models", mean, peer, np.mean(theirs), 10)
 
 
-GROUPS = {f.__name__: f for f in (five_nodes, networks, study, sweep_rates, fitting)}
+GROUPS = {f.__name__: f for f in (five_nodes, networks, study, fitting)}
