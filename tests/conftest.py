@@ -18,10 +18,10 @@ os.environ.setdefault("XLA_FLAGS", FLAGS)
 SLOW_CASES = {
     r"test_(contract|calibration)\.py.*": (
         "spearman|lasso_at|dyngenie3|lagged|reversed|genie3|least_squares|consensus"
-        "|clr|dbn|lasso|tigress|mider|knockdown"
+        "|clr|dbn|lasso|tigress|mider|knockdown|mixed_effects"
     ),
     "test_(array_level|the_seed|regulators_and|three_genes|sparse_data_in)": (
-        "spike_slab"
+        "spike_slab|mixed"
     ),
     "test_kernels_lower": ".*pooled",
     "test_honest_(among|on)": r"(?!correlation)\w+",

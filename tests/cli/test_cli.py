@@ -63,7 +63,7 @@ def test_infer_writes_what_python_returns(jaxgrn, tmp_path):
         ("infer absent.csv -o e.tsv", "absent.csv"),
         ("infer in.csv -o no/e.tsv", "no folder"),
         ("infer in.csv -o in.csv", "is an input"),
-        ("infer in.csv --method mida -o e.tsv", "did you mean 'mider'"),
+        ("infer in.csv --method midr -o e.tsv", "did you mean 'mider'"),
         ("infer unclear.csv -o e.tsv", "--genes-in rows or --genes-in columns"),
     ],
 )
