@@ -16,8 +16,10 @@ _MOST_NAMED = 20
 
 def twins_of(problem: Problem, selected: np.ndarray) -> dict[str, Any]:
     """The coordinate `twins`, if any twins are selected for the same target."""
+    if not isinstance(problem.method, Mixed):
+        return {}
     rows = np.flatnonzero(selected[:, selected.sum(0) > 1].any(1))
-    if not isinstance(problem.method, Mixed) or not len(rows):
+    if not len(rows):
         return {}
     from scipy.sparse.csgraph import connected_components  # Slow to import.
 

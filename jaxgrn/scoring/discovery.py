@@ -53,7 +53,7 @@ class DiscoveryRate(NullWeight):
     shares_tail: bool = eqx.field(static=True, default=False)
 
     def start(self, weights: Array, factors: Any = None) -> _Scale:
-        """One scale for all edges but for their factors, which they fill."""
+        """One scale for all edges, on which weights less any factors fill the bins."""
         gain = jnp.ones_like(weights) if factors is None else 1 / factors
         gain *= 2000 / (weights * gain).max().clip(1e-30)
         return _Scale(weights, jnp.zeros_like(weights), gain)
