@@ -153,6 +153,8 @@ def test_dyngenie3_on_uneven_ragged_series_with_steady_states(splits):
     times = [rng.uniform(0.5, 2, n).cumsum() for n in (30, 17, 25)]
     series = [rng.normal(size=(len(t), 5)).cumsum(0) for t in times]
     steady = rng.normal(size=(6, 5))
+    if splits == "binned":  # Of five levels each has a bin, so no cut is missed.
+        *series, steady = (np.clip((s / 2).round(), -2, 2) for s in (*series, steady))
     data = jg.Expression(series, times=times).with_steady_states(jg.Expression(steady))
     x = np.vstack([*(s[:-1] for s in series), steady])
     slopes = [np.diff(s[:, 0]) / np.diff(t) for s, t in zip(series, times, strict=True)]
