@@ -102,6 +102,18 @@ def permutations_within(
     return sort(point << bits | positions(point)) & (1 << bits) - 1
 
 
+def variations(
+    stream: Stream, common: Stream, start: Int32[Array, " n"], size: Int32[Array, " n"]
+) -> Int32[Array, "n ..."]:
+    """Long orders within runs, at a quarter of the cost: one order, stirred once more.
+
+    Each is as random as the `common` stream's, and all but unrelated to the others.
+    """
+    start, size = (x.reshape(-1, *(1,) * stream.ndim) for x in (start, size))
+    place = rotated(common, positions(start) - start, size, start)
+    return start + rotated(stream, place, size, start, rounds=1)
+
+
 def _by_sorting(stream: Stream, n: int, last: Array | None = None) -> Array:
     low = np.int32(2 ** (n - 1).bit_length() - 1)
     bits = sequence(stream, n).astype(jnp.int32)
@@ -111,7 +123,11 @@ def _by_sorting(stream: Stream, n: int, last: Array | None = None) -> Array:
 
 
 def rotated(
-    stream: Stream, place: Array, n: ArrayLike, label: Array | None = None
+    stream: Stream,
+    place: Array,
+    n: ArrayLike,
+    label: Array | None = None,
+    rounds: int = _ROUNDS,
 ) -> Int32[Array, "n ..."]:
     """Where a keyed bijection of `range(n)` takes each place, with no sort.
 
@@ -129,7 +145,7 @@ def rotated(
         x = x + below(_mix(key[None] + (line.astype(jnp.uint32) + salt)), length)
         return jnp.where(x < length, x, x - length)
 
-    keys = jax.lax.optimization_barrier(sequence(stream, 2 * _ROUNDS))
+    keys = jax.lax.optimization_barrier(sequence(stream, 2 * rounds))
     for across, down in zip(keys[::2], keys[1::2], strict=True):
         column = rotate(column, jnp.where(row < full_rows, width, rest), row, across)
         row = rotate(row, full_rows + (column < rest).astype(jnp.int32), column, down)

@@ -4,11 +4,18 @@ import math
 from typing import Self
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Int32, UInt32
 
 from .._xla.axes import pick, positions
-from .._xla.random import branch, permutations, permutations_within
+from .._xla.random import (
+    MOST_SORTED,
+    branch,
+    permutations,
+    permutations_within,
+    variations,
+)
 from ..core.expression import Expression
 from ..core.samples import Samples, Shape
 from ..core.strata import Strata
@@ -31,6 +38,8 @@ class Permute(Reordering):
         numbers: Int32[Array, "1 null"],
         shape: Shape,
     ) -> Int32[Array, "sample gene null"]:
+        if self._shares_order(shape):
+            return self._varied(genes, numbers, Strata.of(np.zeros(shape.samples, int)))
         return permutations(branch(genes, numbers), shape.samples)
 
     def order(
@@ -41,7 +50,18 @@ class Permute(Reordering):
     ) -> Int32[Array, "sample gene null"]:
         if not isinstance(strata := samples.strata, Strata):
             return super().order(genes, numbers, samples)
+        if self._shares_order(samples.shape):
+            return self._varied(genes, numbers, strata)
         return permutations_within(branch(genes, numbers), strata.start, strata.size)
+
+    def _shares_order(self, shape: Shape) -> bool:
+        """If the regulators moved too, an order that all genes share would cancel."""
+        return self.hold_regulators and shape.samples > MOST_SORTED
+
+    @staticmethod
+    def _varied(genes: Array, numbers: Array, strata: Strata) -> Array:
+        streams = branch(genes, numbers), branch(0, numbers)
+        return variations(*streams, strata.start, strata.size)
 
 
 class Unperturbed(Permute):

@@ -1,5 +1,7 @@
 """Each null scheme keeps what it promises to keep."""
 
+from types import SimpleNamespace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +10,8 @@ from support import in_time, reference
 
 import jaxgrn as jg
 from jaxgrn._xla.runtime import kernel
+from jaxgrn.core.samples import Shape
+from jaxgrn.core.strata import Strata
 from jaxgrn.inference.problem import Problem
 
 RNG = np.random.default_rng
@@ -154,3 +158,27 @@ def test_steady_states_do_not_hide_a_short_supply_of_series():
     data = in_time(x).with_steady_states(jg.Expression(RNG(1).normal(size=(10, 3))))
     r = jg.confidence(data, "correlation")
     assert r.attrs["null"] == "nudge" and r.p[0, 1] <= 0.05
+
+
+@pytest.mark.parametrize("hold", [False, True])
+@pytest.mark.parametrize("sizes", [[2100], [1500, 590, 7, 2, 1]], ids=len)
+def test_long_shuffles_of_two_genes_are_unrelated_and_keep_to_strata(sizes, hold):
+    groups, place = np.repeat(range(len(sizes)), sizes), np.arange(2100)
+    strata = Strata.of(groups) if len(sizes) > 1 else None
+    samples = SimpleNamespace(shape=Shape(2100, 2, 2, None), strata=strata)
+    null = jg.nulls.Permute(hold_regulators=hold)
+    orders = kernel(lambda genes, numbers: null.order(genes, numbers, samples))(
+        np.array([[5], [6]], np.uint32), np.arange(2000, dtype=np.int32)[None]
+    )
+    a, b = np.asarray(orders).swapaxes(0, 1)
+    assert (np.sort(a, 0) == place[:, None]).all() and (groups == groups[a].T).all()
+    for pattern in place, place % 64 == 0, place < 64, place % 2:
+        x = pattern - (np.bincount(groups, pattern) / sizes)[groups]
+        # The variance of a sum of products, if all orders are equally likely.
+        spread = sum(np.bincount(groups, x**2) ** 2 / (np.maximum(sizes, 2) - 1))
+        with_regulator, with_other = x @ x[a], (x[a] * x[b]).sum(0)
+        assert abs(with_regulator.mean()) < 0.08 * spread**0.5
+        assert with_regulator.var() == pytest.approx(spread, rel=0.12)
+        assert abs(np.corrcoef(with_regulator, x @ x[b])[0, 1]) < 0.08
+        # Held regulators meet each target alone. Moved ones meet another order.
+        assert hold or with_other.var() == pytest.approx(spread, rel=0.12)
