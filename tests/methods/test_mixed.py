@@ -6,6 +6,8 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.metrics import average_precision_score
+from support import weights
 
 import jaxgrn as jg
 from jaxgrn.engine import planning
@@ -182,3 +184,19 @@ def test_a_large_network_has_few_nulls_and_p_goes_on_in_their_pool(monkeypatch):
 def test_bad_settings_are_refused(settings, cause):
     with pytest.raises(ValueError, match=cause):
         jg.Mixed(**settings)
+
+
+@pytest.mark.slow
+def test_a_large_hub_does_not_take_the_targets_that_have_no_source():
+    rng, zipf = RNG(0), 1 / np.arange(1, 101)
+    true = rng.random((100, 1000)) < (zipf / zipf.sum())[:, None]
+    x = rng.normal(size=(200, 100))
+    y = x @ (true * rng.uniform(0.1, 0.5, true.shape)) + rng.normal(size=(200, 1000))
+    found = weights(
+        np.hstack([x, y]), "auto", regulators=range(100), targets=range(100, 1100)
+    )
+    plain = np.abs(stats.zscore(x).T @ stats.zscore(y))
+    ours, theirs = (
+        average_precision_score(true.ravel(), w.ravel()) for w in (found, plain)
+    )
+    assert ours > theirs

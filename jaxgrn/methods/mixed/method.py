@@ -21,6 +21,9 @@ from .effects import Effects, evidence
 # Where a saturating response is half way, as shares of the regulator's range.
 _HALF_WAY = 0.1, 0.25, 0.6
 N_SHAPES = 1 + len(_HALF_WAY)
+# A source's prior grows as the square of its first few targets, and then in proportion.
+# Otherwise a hub of hundreds would take every target that has no clear source.
+_STEEP_UP_TO = 8
 
 
 def saturated(level: Any) -> list[Any]:
@@ -114,10 +117,10 @@ class Mixed(Method[_State]):
             fit = background.overlaps(samples.targets, samples.itself)
             return fit.overlaps / background.chance[:, None]
         belief = samples.inputs["belief"]
-        prior = jnp.where(samples.candidates, belief, 0)
+        prior = jnp.where(samples.candidates, belief * belief.clip(max=_STEEP_UP_TO), 0)
         settings = self._penalty(samples), self.n_effects
         found = evidence(effects, background, samples, prior, *settings)
-        return found * jnp.sqrt(belief)
+        return found * belief
 
     def pool(self, state: _State, total: Weights) -> Weights:
         if self.n_effects:
@@ -139,7 +142,7 @@ def _even(samples: Samples, heaviness: Array) -> Inputs:
 
 
 def _hubs(weights: Weights) -> Inputs:
-    return {"belief": hub_prior(jnp.abs(weights))}
+    return {"belief": hub_prior(jnp.abs(weights), power=1)}
 
 
 def _ranking(scores: Weights) -> Inputs:
