@@ -36,6 +36,7 @@ def plausible(fit):
     return set(fit.model.values[fit.plausible])
 
 
+@pytest.mark.slow
 def test_estimates_and_intervals_are_those_of_scipy():
     data = measured("SFB", "NOR", "A", 2.0, 0.5)
     fit = jg.fit_kinetics(data, "A")

@@ -204,6 +204,7 @@ def test_misuse_is_named(call, message):
         call(RNG(0).normal(size=(12, 4)))
 
 
+@pytest.mark.slow
 def test_a_null_that_is_the_data_ties_with_them():
     data = jg.read(Path(__file__).parents[1] / "reference/p_below_min_p.csv")
     r = jg.confidence(data, n_nulls=900)

@@ -82,6 +82,7 @@ def test_lars_matches_the_reference():
             np.testing.assert_allclose(ours, expected[step, active], atol=tolerance)
 
 
+@pytest.mark.slow
 def test_tigress_matches_the_reference():
     for case in reference("tigress"):
         paper = weights(case["data"], PAPER["tigress"])
@@ -104,6 +105,7 @@ def test_tigress_gives_a_perfect_predictor_everything():
     np.testing.assert_allclose(w[3, :3], w[4, :3], atol=0.06)
 
 
+@pytest.mark.slow
 def test_mider_matches_the_reference():
     for case in reference("mider"):
         expected = np.clip(case["weights"], 0, None)

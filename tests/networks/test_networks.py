@@ -76,6 +76,7 @@ def test_steady_states_end_the_path_from_the_wild_type(model, kind, left):
     assert left or not np.diag(data.values).any()
 
 
+@pytest.mark.slow
 def test_a_time_course_responds_and_recovers(model):
     data = model.time_courses(n=2, times=[0, 120, 700], until=300, seed=4)
     start, shift = state(model.steady_states()), data.design[3]

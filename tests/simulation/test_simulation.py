@@ -54,6 +54,7 @@ def assert_close(actual, expected, atol):
     np.testing.assert_allclose(actual, expected, rtol=0, atol=atol, equal_nan=False)
 
 
+@pytest.mark.slow
 def test_trajectories_and_stimuli_match_the_authors():
     for names, case in reference("trajectories"):
         assert_close(simulate(*names, case["k_a"], case["k_b"]), case["values"], 1e-6)
