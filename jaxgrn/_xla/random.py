@@ -87,31 +87,29 @@ def permutations(
 
 
 def permutations_within(
-    stream: Stream, start: Int32[Array, " n"], size: Int32[Array, " n"]
+    stream: Stream,
+    start: Int32[Array, " n"],
+    size: Int32[Array, " n"],
+    common: Stream | None = None,
 ) -> Int32[Array, "n ..."]:
-    """Likewise within runs of `range(n)`, given the start and size of each one's."""
+    """Likewise within runs of `range(n)`, given the start and size of each one's.
+
+    With a `common` stream, long orders cost a quarter: each is that stream's, stirred
+    once more. It is as random, and all but unrelated to the others.
+    """
     n, lanes = len(start), (1,) * stream.ndim
     start, size = (x.reshape(n, *lanes) for x in (start, size))
     if n > MOST_SORTED:
-        return start + rotated(stream, positions(start) - start, size, start)
+        place, rounds = positions(start) - start, _ROUNDS
+        if common is not None:
+            place, rounds = rotated(common, place, size, start), 1
+        return start + rotated(stream, place, size, start, rounds)
     # A key is a random point in its run, as a fixed-point number, and then a position.
     bits = (n - 1).bit_length()
     fraction = 31 - 2 * bits
     point = (start << fraction) + below(sequence(stream, n), size << fraction)
     point = jnp.minimum(point, ((start + size) << fraction) - 1)
     return sort(point << bits | positions(point)) & (1 << bits) - 1
-
-
-def variations(
-    stream: Stream, common: Stream, start: Int32[Array, " n"], size: Int32[Array, " n"]
-) -> Int32[Array, "n ..."]:
-    """Long orders within runs, at a quarter of the cost: one order, stirred once more.
-
-    Each is as random as the `common` stream's, and all but unrelated to the others.
-    """
-    start, size = (x.reshape(-1, *(1,) * stream.ndim) for x in (start, size))
-    place = rotated(common, positions(start) - start, size, start)
-    return start + rotated(stream, place, size, start, rounds=1)
 
 
 def _by_sorting(stream: Stream, n: int, last: Array | None = None) -> Array:

@@ -9,13 +9,7 @@ from jax import lax
 from jaxtyping import Array, Int32, UInt32
 
 from .._xla.axes import pick, positions
-from .._xla.random import (
-    MOST_SORTED,
-    branch,
-    permutations,
-    permutations_within,
-    variations,
-)
+from .._xla.random import MOST_SORTED, branch, permutations, permutations_within
 from ..core.expression import Expression
 from ..core.samples import Samples, Shape
 from ..core.strata import Strata
@@ -38,8 +32,8 @@ class Permute(Reordering):
         numbers: Int32[Array, "1 null"],
         shape: Shape,
     ) -> Int32[Array, "sample gene null"]:
-        if self._shares_order(shape):
-            return self._varied(genes, numbers, Strata.of(np.zeros(shape.samples, int)))
+        if self.hold_regulators and shape.samples > MOST_SORTED:
+            return self._within(genes, numbers, Strata.of(np.zeros(shape.samples, int)))
         return permutations(branch(genes, numbers), shape.samples)
 
     def order(
@@ -50,18 +44,13 @@ class Permute(Reordering):
     ) -> Int32[Array, "sample gene null"]:
         if not isinstance(strata := samples.strata, Strata):
             return super().order(genes, numbers, samples)
-        if self._shares_order(samples.shape):
-            return self._varied(genes, numbers, strata)
-        return permutations_within(branch(genes, numbers), strata.start, strata.size)
+        return self._within(genes, numbers, strata)
 
-    def _shares_order(self, shape: Shape) -> bool:
-        """If the regulators moved too, an order that all genes share would cancel."""
-        return self.hold_regulators and shape.samples > MOST_SORTED
-
-    @staticmethod
-    def _varied(genes: Array, numbers: Array, strata: Strata) -> Array:
-        streams = branch(genes, numbers), branch(0, numbers)
-        return variations(*streams, strata.start, strata.size)
+    def _within(self, genes: Array, numbers: Array, strata: Strata) -> Array:
+        # If the regulators moved too, an order that all genes share would cancel.
+        common = branch(0, numbers) if self.hold_regulators else None
+        streams = branch(genes, numbers)
+        return permutations_within(streams, strata.start, strata.size, common)
 
 
 class Unperturbed(Permute):
